@@ -12,6 +12,16 @@ import (
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
+// Gap is something that bears on a runner set, and that the preview could not work out.
+type Gap struct {
+	// Files are where the gap is, named as the command line names them.
+	Files   []string `json:"files"`
+	Message string   `json:"message"`
+	// Content stands for everything in the input that the unknown part depends on, but not for comments, formatting or the
+	// place of the checkout. So a change touches a gap unless both of its sides have one with the same Content.
+	Content string `json:"-"`
+}
+
 // Gaps returns a sorted list of notices about objects that are missing from the input. Each one is a reason why the
 // preview shows less than a cluster would.
 func (p *Preview) Gaps() []string {

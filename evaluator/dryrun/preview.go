@@ -35,6 +35,9 @@ type Input struct {
 	BaseConfigMaps, ConfigMaps []*engine.Object
 	// BaseObjects, if set, are the objects before the change. Otherwise Objects and Stored serve for both sides.
 	BaseObjects *BaseObjects
+	// Gaps are what could not be worked out while the objects and the policies were loaded. BaseGaps are the same for the state
+	// before the change. They include the gaps of whatever serves for both sides.
+	Gaps, BaseGaps []Gap
 	// Compare asks for Report.NewChildren even if there was no policy before the change. Any of the base's fields implies it.
 	Compare bool
 	// Jobs, if there are any, replace the sample jobs of predicted and new children.
