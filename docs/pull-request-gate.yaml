@@ -41,7 +41,7 @@ jobs:
         env:
           IS_APPROVED: ${{ contains(github.event.pull_request.labels.*.name, 'metadata-change-approved') }}
         run: |
-          gate=(--fail-on 'EvaluationError,InvalidValue,InvalidKey,ReservedKey,TooLarge,Violation,NoMatch,Held,Conflict')
+          gate=(--fail-on 'NoMatch,Held,Conflict')
           [ "$IS_APPROVED" = true ] || gate+=(--fail-on-change)
           arcmeta eval --base "$RUNNER_TEMP/base/policies" -p policies \
             --base-objects "$RUNNER_TEMP/base/runners" -f runners --render \

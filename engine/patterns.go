@@ -11,7 +11,7 @@ import (
 
 // inherit adds a candidate for each selected key of the runner set, its pod template or its namespace.
 func (c *collector) inherit(run *policyRun, from source, field Field, in *inheritance) error {
-	available := c.scope.inheritable(in.from).Map(field)
+	available := c.scope.of.inheritable(in.from).Map(field)
 	comparisons := len(in.keys.names)*(1+len(in.except)) + len(available)*(len(in.keys.wildcards)+len(in.except))
 	if err := cmp.Or(c.chargeCost(run, comparisons), c.roomForValues(from.policy)); err != nil {
 		return err

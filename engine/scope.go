@@ -90,14 +90,14 @@ func (s *Scope) whyNotSelected(p *Policy) string {
 }
 
 // inheritable returns the metadata that an inherit operation copies from.
-func (s *Scope) inheritable(from v1alpha1.InheritSource) Metadata {
+func (r *RunnerSet) inheritable(from v1alpha1.InheritSource) Metadata {
 	switch from {
 	case v1alpha1.FromRunnerTemplate:
-		return s.of.Template
+		return r.Template
 	case v1alpha1.FromNamespace:
-		return s.of.Namespace.Metadata()
+		return r.Namespace.Metadata()
 	default:
-		return s.of.Object.Metadata()
+		return r.Object.Metadata()
 	}
 }
 

@@ -27,12 +27,7 @@ func (f *previewFlags) addBase(cmd *cobra.Command, input *dryrun.Input, progress
 	}
 	if len(f.baseObjects) == 0 {
 		if len(f.base) > 0 && !f.cluster {
-			// In a repository, -f often reaches the files of -p too. Such a copy does not show that the policy existed before,
-			// as one with a uid from a cluster does.
-			input.Stored = slices.DeleteFunc(input.Stored, func(stored *engine.Policy) bool {
-				given := policyNamed(input.Policies, stored.Name())
-				return given != nil && stored.Source().GetUID() == "" && dryrun.SameSpec(given, stored)
-			})
+			dropCopies(input)
 		}
 		return nil
 	}
@@ -60,8 +55,7 @@ func (f *previewFlags) addBase(cmd *cobra.Command, input *dryrun.Input, progress
 		f.files.addNotices("there is no runner set under --base-objects, so all count as new")
 	}
 	if len(f.base) == 0 {
-		input.Base, input.BaseConfigMaps = input.Policies, input.ConfigMaps
-		f.noteOverriddenBase(input)
+		shareGivenFiles(input)
 	}
 	return nil
 }
@@ -85,21 +79,40 @@ func isSameRunnerSet(a, b *engine.Object) bool {
 	return arc.RefOf(a) == arc.RefOf(b) && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && a.Field("spec") == b.Field("spec")
 }
 
-// noteOverriddenBase names what --base-objects has in another version than -p. Without --base, that edit is not shown.
-func (f *previewFlags) noteOverriddenBase(input *dryrun.Input) {
-	const remedy = " differs between --base-objects and -p, but the one under -p counts for both sides; name the earlier one with --base"
-	for _, earlier := range input.BaseObjects.Stored {
-		if given := policyNamed(input.Policies, earlier.Name()); given != nil && !dryrun.SameSpec(given, earlier) {
-			f.files.addNotices("the policy " + given.Name() + remedy)
-		}
+// dropCopies takes out of the objects the exact copies of what -p has. In a repository, -f often reaches the files of -p too. Such
+// a copy does not show that the policy or table existed before the change, as one with a uid from a cluster does.
+func dropCopies(input *dryrun.Input) {
+	input.Stored = slices.DeleteFunc(input.Stored, func(stored *engine.Policy) bool {
+		given := policyNamed(input.Policies, stored.Name())
+		return given != nil && stored.Source().GetUID() == "" && dryrun.SameSpec(given, stored)
+	})
+	given := map[configMapName]*engine.Object{}
+	for _, o := range input.ConfigMaps {
+		given[nameOfConfigMap(o)] = o
 	}
-	for _, given := range input.ConfigMaps {
-		if slices.ContainsFunc(input.BaseObjects.Objects, func(o *engine.Object) bool {
-			return o.Kind == given.Kind && o.Namespace == given.Namespace && o.Name == given.Name && o.Field("data") != given.Field("data")
-		}) {
-			f.files.addNotices("the ConfigMap " + given.Namespace + "/" + given.Name + remedy)
-		}
+	input.Objects = slices.DeleteFunc(input.Objects, func(o *engine.Object) bool {
+		other := given[nameOfConfigMap(o)]
+		return other != nil && o.UID == "" && maps.Equal(o.Labels, other.Labels) && o.Field("data") == other.Field("data")
+	})
+}
+
+// shareGivenFiles lets what -p has count before the change too, for lack of --base. That leaves out what the objects of either
+// side have a version of, because those tell what it was before, or that it is new.
+func shareGivenFiles(input *dryrun.Input) {
+	stored := slices.Concat(input.BaseObjects.Stored, input.Stored)
+	input.Base = slices.DeleteFunc(slices.Clone(input.Policies), func(given *engine.Policy) bool { return policyNamed(stored, given.Name()) != nil })
+	amongObjects := map[configMapName]bool{}
+	for _, o := range slices.Concat(input.BaseObjects.Objects, input.Objects) {
+		amongObjects[nameOfConfigMap(o)] = true
 	}
+	input.BaseConfigMaps = slices.DeleteFunc(slices.Clone(input.ConfigMaps), func(given *engine.Object) bool { return amongObjects[nameOfConfigMap(given)] })
+}
+
+// configMapName has the kind too, so that no other object passes for a ConfigMap.
+type configMapName struct{ kind, namespace, name string }
+
+func nameOfConfigMap(o *engine.Object) configMapName {
+	return configMapName{o.Kind, o.Namespace, o.Name}
 }
 
 func policyNamed(policies []*engine.Policy, name string) *engine.Policy {

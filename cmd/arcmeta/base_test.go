@@ -12,6 +12,7 @@ func TestPullRequestGate(t *testing.T) {
 	all, astray := policyFile(t, "p", busy+"labels: {set: {k: v}}"), policyFile(t, "p", labelPods, `match: "false"`)
 	onlyMain := policyFile(t, "p", `targets: [RunnerPod], when: "job.ref == 'refs/heads/main'", labels: {set: {k: v}}`)
 	failsOnTags := policyFile(t, "p", busy+`labels: {compute: {k: "job.ref.contains('tags') ? job.ref : 'v'"}}`)
+	table := tempFile(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: t, namespace: ci, labels: {arcmeta.dev/table: "true"}}, data: {rows: "acme/web: first"}}`)
 	renamed := tempFile(t, strings.ReplaceAll(readFile(runnerSetFile), "linux", "ubuntu"))
 	outer := filepath.Dir(tempFile(t, readFile(runnerSetFile)))
 	if err := os.Mkdir(outer+"/base", 0o700); err != nil {
@@ -19,18 +20,18 @@ func TestPullRequestGate(t *testing.T) {
 	}
 	runCases(t, []string{"eval", "-f", runnerSetFile, "--fail-on-change"}, []cliCase{{
 		name: "a change to new children fails", args: []string{"--base", all, "-p", onlyMain}, code: exitFailed,
-		want: []string{"(new children, ARC 0.15)\n  RunnerPod (pull-request, tag)", "New children would differ in 1 runner set, and 0 of 13"},
+		want: []string{"(new children, ARC 0.15)\n  RunnerPod (pull-request, tag, fork)", "New children would differ in 1 runner set, and 0 of 13"},
 	}, {
 		name: "the summary starts with the removal", args: []string{"--base", all, "-p", onlyMain, "-o", "summary"}, code: exitFailed,
-		want: []string{"**1 key is removed:** `label k`\n\nNew children", "new RunnerPod: `pull-request`, `tag`"},
+		want: []string{"**1 key is removed:** `label k`. **1 policy differs:** `p`.\n\nNew children", "new RunnerPod: `fork`, `pull-request`, `tag`"},
 	}, {
-		name: "--job replaces the samples", args: []string{"--base", all, "-p", onlyMain, "--job", "name=lint"},
-		want: []string{"with these jobs: name=lint.", "change no key on those children: p."},
+		name: "--job replaces the samples", args: []string{"--base", all, "-p", onlyMain, "--job", "name=lint"}, code: exitFailed,
+		want: []string{"with these jobs: name=lint.", "change no key on those children: p.", "1 policy differs. 0 of 13", "there are changes (policies)"},
 	}, {
-		name: "an error on new children is shown", args: []string{"--base", all, "-p", failsOnTags},
-		want: []string{"on new children, 1 error", "only with --fail-on InvalidValue"}, wantNot: []string{"- label"},
+		name: "an error on new children fails unasked", args: []string{"--base", all, "-p", failsOnTags, "--fail-on-change=false"}, code: exitFailed,
+		want: []string{"on new children, 1 error"}, wantNot: []string{"- label"},
 	}, {
-		name: "--fail-on takes that error", args: []string{"--base", all, "-p", failsOnTags, "--fail-on=InvalidValue"}, code: exitFailed,
+		name: "an old finding fails nothing", args: []string{"--base", astray, "-p", astray, "--fail-on=NoMatch"}, want: []string{"NoMatch, as before"},
 	}, {
 		name: "--fail-on takes NoMatch", args: []string{"-p", astray, "--fail-on=NoMatch"}, code: exitFailed, want: []string{"! NoMatch: the policy p"},
 	}, {
@@ -40,8 +41,18 @@ func TestPullRequestGate(t *testing.T) {
 		name: "a new policy that -f also reaches is new", args: []string{"--base", policyFile(t, "q", labelPods+`, when: "false"`), "-p", all, "-f", all},
 		code: exitFailed, want: []string{"+ label k"},
 	}, {
-		name: "without --base, -p counts for both sides", args: []string{"--base-objects", runnerSetFile, "--base-objects", onlyMain, "-p", all},
-		want: []string{"0 of 13", "the policy p differs between --base-objects and -p"},
+		name: "without --base, -p counts for both sides", args: []string{"--base-objects", runnerSetFile, "-p", all}, want: []string{"0 of 13"},
+	}, {
+		name: "unless the base has its own version", args: []string{"--base-objects", runnerSetFile, "--base-objects", onlyMain, "-p", all},
+		code: exitFailed, want: []string{"1 policy differs", "+ label k"},
+	}, {
+		name: "or only -f has it", args: []string{"--base-objects", runnerSetFile, "-f", all, "-p", all}, code: exitFailed, want: []string{"1 policy differs"},
+	}, {
+		name: "a new table that -f also reaches is new", args: []string{"--base", all, "-p", all, "-p", table, "-f", table},
+		code: exitFailed, want: []string{"1 table differs"},
+	}, {
+		name: "without --base, the base has the earlier rows", code: exitFailed, want: []string{"These rows of the table ci/t/rows differ: acme/web."},
+		args: []string{"--base-objects", runnerSetFile, "--base-objects", tempFile(t, strings.Replace(readFile(table), "first", "other", 1)), "-p", all, "-p", table},
 	}, {
 		name: "a runner set is gone", args: []string{"--base-objects", renamed, "--base-objects", runnerSetFile, "-p", all}, code: exitFailed,
 		want: []string{"arc-runners/ubuntu (deleted or renamed"},
@@ -52,6 +63,19 @@ func TestPullRequestGate(t *testing.T) {
 		name: "a base inside the new checkout gets a notice", args: []string{"--base-objects", outer + "/base", "-f", outer, "-p", all}, code: exitFailed,
 		want: []string{"side by side", "no runner set under --base-objects"},
 	}})
+}
+
+func TestAGapGetsOneNoticeInEveryFormat(t *testing.T) {
+	input := []string{"-f", runnerSetFile, "-p", "library:cost-allocation"}
+	for command, want := range map[string]int{
+		"eval --output=diff": 2, "eval --output=summary": 2, "eval --output=json": 2, "eval --output=yaml": 1, "eval --output=yaml --base library:cost-allocation": 1,
+		"explain pod/linux-runner-idle": 1, "expr target pod/linux-runner-idle": 1,
+	} {
+		output := cli(t, exitOK, append(strings.Fields(command), input...)...)
+		if strings.Count(output, "arcmeta: a policy reads a Namespace") != 1 || strings.Count(output, "a policy reads a Namespace") != want {
+			t.Errorf("%s: want one notice, and the gap %d times in all, got:\n%s", command, want, output)
+		}
+	}
 }
 
 func TestYAMLOutputHasThePoliciesThatWereUsed(t *testing.T) {

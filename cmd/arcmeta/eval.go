@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,8 +52,8 @@ the children that each runner set would create before and after the change.`,
 		"apply the policies at `PATH` first, in memory, and show what replacing them with those of -p changes; can be repeated")
 	flags.StringArrayVar(&f.baseObjects, "base-objects", nil,
 		"read the objects before the change from `PATH`, as -f reads those after it; can be repeated")
-	flags.BoolVar(&f.failOnChange, "fail-on-change", false, "exit with 1 if anything would change, also on new children")
-	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 1 if a finding has one of these `REASONS`, such as Held,Kept")
+	flags.BoolVar(&f.failOnChange, "fail-on-change", false, "exit with 1 if a key would change, or if a policy, a table, a gap or what a policy reads differs")
+	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 1 if a finding that is not old has one of these `REASONS`, such as Held,Kept")
 	completeWords(cmd, "fail-on", dryrun.Reasons())
 	f.register(cmd)
 	return cmd
@@ -101,7 +102,7 @@ func (f *evalFlags) run(cmd *cobra.Command) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	return f.failureFor(cmd, report)
+	return f.failureFor(report.Verdict)
 }
 
 // withoutHelmValues leaves out the documents that hold Helm values or feed them, because any value can be a credential.
@@ -163,35 +164,29 @@ func writePatchedObjects(w io.Writer, documents []manifest.Document, patches map
 	return nil
 }
 
-// failureFor returns the failure that makes eval exit with 1, or nil if the report gives no reason for that.
-func (f *evalFlags) failureFor(cmd *cobra.Command, report *dryrun.Report) error {
-	if report.Summary.Errors > 0 {
+// failureFor returns the failure that makes eval exit with 1, or nil if the verdict gives no reason for that.
+func (f *evalFlags) failureFor(verdict dryrun.Verdict) error {
+	if verdict.HasErrors {
 		// YAML is the only format that does not show the findings.
 		if f.output == "yaml" {
 			return failf("there are findings of severity error; run with -o diff to see them")
 		}
 		return errFailed
 	}
-	if f.failOnChange && report.Summary.Changed+report.Summary.ListenerRestarts > 0 {
-		return failf("there are changes, and --fail-on-change is set")
-	}
-	if f.failOnChange && slices.ContainsFunc(report.NewChildren, func(r dryrun.Result) bool { return len(r.Changes) > 0 }) {
-		return failf("there are changes on new children, and --fail-on-change is set")
+	if f.failOnChange && len(verdict.Differences) > 0 {
+		var differences []string
+		for _, difference := range verdict.Differences {
+			differences = append(differences, string(difference))
+		}
+		return failf("there are changes (%s), and --fail-on-change is set", strings.Join(differences, ", "))
 	}
 	if f.failOnChange && f.hasUnseenChange {
 		return failf("a runner set has changed that the preview cannot show, and --fail-on-change is set")
 	}
-	var unlistedError dryrun.Finding
-	for _, finding := range report.AllFindings() {
-		if slices.Contains(f.failOn, string(finding.Reason)) {
-			return failf("there is a finding with the reason %s, which --fail-on lists", finding.Reason)
+	for _, reason := range verdict.Reasons {
+		if slices.Contains(f.failOn, string(reason)) {
+			return failf("there is a finding with the reason %s, which --fail-on lists", reason)
 		}
-		if finding.Severity == v1alpha1.SeverityError {
-			unlistedError = finding
-		}
-	}
-	if reason := string(unlistedError.Reason); reason != "" {
-		notice(cmd, "new children would get the error "+reason+", which sets the exit code only with --fail-on "+reason)
 	}
 	return nil
 }

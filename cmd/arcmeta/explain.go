@@ -47,7 +47,6 @@ func (f *explainFlags) run(cmd *cobra.Command, kindAndName string) error {
 	if err != nil {
 		return err
 	}
-	f.printNotices(cmd, preview)
 	out := cmd.OutOrStdout()
 	result, whyNoTarget := preview.Explain(cmd.Context(), object)
 	if whyNoTarget != nil {

@@ -29,6 +29,9 @@ func (f *previewFlags) loadNamedObject(cmd *cobra.Command, kindAndName string) (
 	if err != nil {
 		return nil, nil, err
 	}
+	progress.Stop()
+	// A gap can be the reason why the object is not there.
+	f.printNotices(cmd, preview)
 	object, err := findObject(allObjects(preview, documents), kind, name, f.namespace)
 	return preview, object, err
 }

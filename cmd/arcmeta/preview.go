@@ -155,12 +155,11 @@ func (f *previewFlags) load(cmd *cobra.Command, progress *terminal.Progress) (*d
 
 // printNotices prints each reason why the preview may show too little.
 func (f *previewFlags) printNotices(cmd *cobra.Command, preview *dryrun.Preview) {
-	messages := preview.Notices()
-	// Only files can lack objects that a cluster would have.
-	if !f.cluster {
-		messages = append(preview.Gaps(), messages...)
+	// A report has its gaps, so they are not kept among the caveats.
+	for _, gap := range preview.Gaps() {
+		notice(cmd, gap.Message)
 	}
-	f.files.printCaveats(cmd, messages...)
+	f.files.printCaveats(cmd, preview.Notices()...)
 }
 
 func (f *previewFlags) read(cmd *cobra.Command, progress *terminal.Progress) (previewSources, error) {

@@ -72,6 +72,18 @@ func HookTemplate(runnerSet *engine.Object, findConfigMap func(name string) *eng
 	return engine.Metadata{}, err
 }
 
+// HookTemplateSource returns, as JSON, the parts of a runner set that decide what its hook template holds.
+func HookTemplateSource(runnerSet *engine.Object) string {
+	spec := gjson.Parse(runnerSet.Field("spec"))
+	container := hookContainer(spec)
+	volume, pathInVolume := mountedAt(spec, container, variableOf(container, hookTemplateVariable).Get("value").Str)
+	if volume.Get("configMap").Exists() || volume.Get("secret").Exists() || volume.Get("projected").Exists() {
+		return formatJSON(`[%s,`, pathInVolume) + volume.Raw + "]"
+	}
+	// The file may come from the image, or be written by any container.
+	return spec.Get("template.spec").Raw
+}
+
 // mountedAt returns the volume that a file of a container is in, and the file's path in that volume.
 func mountedAt(runnerSetSpec, container gjson.Result, file string) (volume gjson.Result, pathInVolume string) {
 	var name, innermost string

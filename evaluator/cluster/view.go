@@ -55,7 +55,7 @@ func union(a, b []string) []string {
 // compiled with the result of Options. No key is shown as changing if that depends on something that Read could not see.
 func (v View) Preview(ctx context.Context, input dryrun.Input) (*dryrun.Preview, error) {
 	input.Options, input.NoSecrets = v.Options(input.Options), !v.Secrets
-	input.GitHubOff = v.IsGitHubOff()
+	input.GitHubOff, input.FromCluster = v.IsGitHubOff(), true
 	if v.Confined || len(v.Unseen) > 0 {
 		input.Hidden = &dryrun.Hidden{Policy: v.hidesPolicy, Namespace: v.hidesNamespace}
 	}

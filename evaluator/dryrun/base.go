@@ -24,12 +24,21 @@ func (input Input) compares() bool {
 	return input.Compare || len(input.Base)+len(input.BaseConfigMaps) > 0 || input.BaseObjects != nil
 }
 
+// mayChangeRunnerSets reports whether there is a change to preview even if no runner set is left after it.
+func (input Input) mayChangeRunnerSets() bool {
+	hadRunnerSet := input.BaseObjects != nil &&
+		slices.ContainsFunc(input.BaseObjects.Objects, func(o *engine.Object) bool { return arc.RefOf(o).Kind == arc.RunnerSet })
+	return hadRunnerSet || input.compares() && len(input.Gaps)+len(input.BaseGaps) > 0
+}
+
 // comparison holds both sides of a change.
 type comparison struct {
-	// before and after have only the children that each runner set would create.
+	// before has the runner sets before the change, with the children that would have been predicted for them.
 	before, after *Preview
 	// created has the result for each child of before.
 	created map[childID]evaluator.Result
+	// oldFindings are the findings about whole policies before the change.
+	oldFindings []Finding
 	// isApplied is set if the results start from the state before the change, and not from the input as it is.
 	isApplied bool
 }
@@ -54,16 +63,25 @@ func (p *Preview) startFromBase(ctx context.Context, input Input) {
 	}
 	before.use(files{policies: input.Base, configMaps: input.BaseConfigMaps}, files{})
 
-	c := &comparison{before: before.forecast(ctx), after: p.forecast(ctx), created: map[childID]evaluator.Result{}}
-	for _, result := range c.before.evaluateAll(ctx) {
-		c.created[idOf(result)] = result
+	c := &comparison{before: before.forecast(p.jobs), after: p, created: map[childID]evaluator.Result{}}
+	for _, at := range before.sites {
+		c.before.add(ctx, at, false)
 	}
-	c.isApplied = len(input.Base) > 0 || input.BaseObjects != nil || slices.ContainsFunc(input.BaseConfigMaps, p.isReadByStoredPolicy)
 	if input.BaseObjects != nil {
 		before.objects = p.withParentsFrom(c.before)
 	}
+	existing := before.evaluateAll(ctx)
+	results := slices.Clone(existing)
+	for _, result := range c.before.evaluateAll(ctx) {
+		c.created[idOf(result)] = result
+		if !p.sites[idOf(result).runnerSet].hasChildren {
+			results = append(results, result)
+		}
+	}
+	c.oldFindings = c.before.policyFindings(c.before.policies, results)
+	c.isApplied = len(input.Base) > 0 || input.BaseObjects != nil || slices.ContainsFunc(input.BaseConfigMaps, p.isReadByStoredPolicy)
 	if c.isApplied {
-		p.applyResults(before.evaluateAll(ctx))
+		p.applyResults(existing)
 	}
 	p.comparison = c
 }
@@ -82,30 +100,26 @@ func (p *Preview) withParentsFrom(other *Preview) (objects arc.Index) {
 	return objects
 }
 
-// forecast returns a preview with the same policies, in which every runner set has only new children.
-func (p *Preview) forecast(ctx context.Context) *Preview {
+// forecast returns a preview with the same policies and no objects, in which each runner set that is added gets those jobs.
+func (p *Preview) forecast(jobs []Job) *Preview {
 	f := new(*p)
-	f.objects, f.predicted, f.isForecast = arc.Index{}, map[arc.Ref]origin{}, true
-	if len(p.input.Jobs) == 0 {
-		f.jobs = sampleJobs
-	}
-	for _, runnerSet := range p.runnerSets() {
-		if runnerSet.DeletionTimestamp != nil {
-			continue
-		}
-		if namespace := p.objects.Get(arc.Ref{Kind: arc.Namespace, Name: runnerSet.Namespace}); namespace != nil {
-			f.objects.Put(namespace)
-		}
-		f.predictChildren(ctx, runnerSet, p.installationOf(runnerSet))
-	}
+	f.objects, f.predicted, f.jobs, f.isForecast = arc.Index{}, map[arc.Ref]origin{}, jobs, true
 	return f
+}
+
+// add gives a forecast a runner set and its new children.
+func (p *Preview) add(ctx context.Context, at site, containerSteps bool) {
+	if at.namespace != nil {
+		p.objects.Put(at.namespace)
+	}
+	p.predictChildren(ctx, at.runnerSet, at.installation, containerSteps)
 }
 
 // sinceBase returns what the change does to a child, given what the policies after it do. For a child that exists those
 // are the same, because the base has been applied to it.
 func (p *Preview) sinceBase(result evaluator.Result) evaluator.Result {
 	if c := p.comparison; c != nil && c.isApplied && p.Predicted(result.Child()) {
-		return p.difference(c.created[idOf(result)], result)
+		return p.difference(c.created[idOf(result)], result, nil)
 	}
 	return result
 }

@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,9 +13,9 @@ import (
 )
 
 // difference compares two creations of one child. It returns the second, with changes that lead from the outcome of the first.
-// They cover the keys that a policy writes on either side, whoever gives such a key its value on the other. The first is
-// zero for a child that was not created before.
-func (p *Preview) difference(before, after evaluator.Result) evaluator.Result {
+// They cover the keys that a policy writes on either side and those among watched, whoever gives such a key its value. The
+// first is zero for a child that was not created before.
+func (p *Preview) difference(before, after evaluator.Result, watched map[engine.Key]writer) evaluator.Result {
 	if before.Chain == nil {
 		return after
 	}
@@ -29,6 +28,11 @@ func (p *Preview) difference(before, after evaluator.Result) evaluator.Result {
 		if findChange(after.Changes, change.Key) == nil && !p.isFrozen(change, before, after) {
 			change.Old, change.New, change.Withdrawal = change.New, finalValue(after, change.Key), true
 			changes = append(changes, change)
+		}
+	}
+	for key, by := range watched {
+		if findChange(before.Changes, key) == nil && findChange(after.Changes, key) == nil {
+			changes = append(changes, engine.Change{Key: key, Old: finalValue(before, key), New: finalValue(after, key), Policy: by.policy, Rule: by.rule})
 		}
 	}
 	after.Changes = slices.DeleteFunc(changes, func(c engine.Change) bool { return ptr.Equal(c.Old, c.New) })
@@ -44,6 +48,9 @@ func (p *Preview) difference(before, after evaluator.Result) evaluator.Result {
 	}
 	return after
 }
+
+// writer names a rule that writes a key.
+type writer struct{ policy, rule string }
 
 func findChange(changes []engine.Change, key engine.Key) *engine.Change {
 	if i := slices.IndexFunc(changes, func(c engine.Change) bool { return c.Key == key }); i >= 0 {
@@ -87,28 +94,6 @@ func (p *Preview) isAudit(name string) bool {
 	return policy != nil && policy.Source().PolicySpec().Mode == v1alpha1.Audit
 }
 
-// newChildren returns what the change does to the children that are yet to be created, without what the results show.
-func (c *comparison) newChildren(ctx context.Context, results []Result) []Result {
-	var children []Result
-	for _, after := range c.after.evaluateAll(ctx) {
-		before := c.created[idOf(after)]
-		after = c.after.difference(before, after)
-		after.Findings = slices.DeleteFunc(after.Findings, func(f engine.Finding) bool { return slices.Contains(before.Findings, f) })
-		children = append(children, c.after.newResult(after))
-	}
-	// A runner set that is renamed may fall out of a policy. Its new name then has no keys to show, so the old one must.
-	for id, before := range c.created {
-		if c.after.objects.Get(id.runnerSet) == nil {
-			gone := c.before.newResult(c.after.difference(before, evaluator.Result{Lineage: before.Lineage}))
-			gone.RunnerSetDeleted, gone.RestartsListener = true, false
-			children = append(children, gone)
-		}
-	}
-	children = withoutRepeats(children, results)
-	sortResults(children)
-	return children
-}
-
 // fact is a change or a finding on the children of one runner set and target.
 type fact struct {
 	runnerSet string
@@ -143,13 +128,15 @@ func withoutRepeats(children, results []Result) []Result {
 			shown.Insert(result.factOfChange(c))
 		}
 		for _, f := range result.Findings {
-			shown.Insert(result.factOfFinding(f))
+			if !f.Old {
+				shown.Insert(result.factOfFinding(f))
+			}
 		}
 	}
 	rest := []Result{}
 	for _, child := range children {
 		child.Changes = slices.DeleteFunc(child.Changes, func(c Change) bool { return shown.Has(child.factOfChange(c)) })
-		child.Findings = slices.DeleteFunc(child.Findings, func(f Finding) bool { return shown.Has(child.factOfFinding(f)) })
+		child.Findings = slices.DeleteFunc(child.Findings, func(f Finding) bool { return f.Old || shown.Has(child.factOfFinding(f)) })
 		child.RestartsListener = child.RestartsListener && slices.ContainsFunc(child.Changes, func(c Change) bool { return c.Via != "" })
 		if len(child.Changes)+len(child.Findings) > 0 {
 			rest = append(rest, child)

@@ -53,7 +53,9 @@ func TestComparison(t *testing.T) {
 	}
 	// A runner set that has children, but no runner now.
 	alone, resting := parseObjects(t, runnerSet), parseObjects(t, runnerSet+ephemeralRunnerSet)
-	everyJob := func(what string) []string { return []string{"push: " + what, "pull-request: " + what, "tag: " + what} }
+	everyJob := func(what string) []string {
+		return []string{"push: " + what, "pull-request: " + what, "tag: " + what, "fork: " + what, "run-unknown: " + what}
+	}
 	byName := pods(`match: "runnerSet.metadata.name == 'linux'", `, busy)
 
 	for _, tc := range []struct {
@@ -63,7 +65,7 @@ func TestComparison(t *testing.T) {
 	}{{
 		name:  "only main stays protected",
 		input: Input{Objects: alone, Base: pods("", busy), Policies: pods("", `when: "job.ref == 'refs/heads/main'", labels: {set: {k: v}}`)},
-		want:  []string{"pull-request: v to absent", "tag: v to absent"},
+		want:  []string{"pull-request: v to absent", "tag: v to absent", "fork: v to absent"},
 	}, {
 		name:  "what the results show is not repeated",
 		input: Input{Objects: alone, Base: pods("", busy)},
@@ -102,11 +104,11 @@ func TestComparison(t *testing.T) {
 	}, {
 		name:  "a row is edited",
 		input: Input{Objects: resting, Stored: pods(hasTable, byTable), BaseConfigMaps: table("acme/api: a"), ConfigMaps: table("acme/api: b")},
-		want:  everyJob("a to b"),
+		want:  append(everyJob("a to b"), "repository=acme/api: a to b"),
 	}, {
 		name:  "a table is deleted",
 		input: Input{Objects: resting, Stored: pods(hasTable, byTable), BaseConfigMaps: table("acme/api: a")},
-		want:  everyJob("EvaluationError"),
+		want:  append(everyJob("EvaluationError"), "repository=acme/api: EvaluationError"),
 	}, {
 		name:  "a controller without GitHub never knows the run",
 		input: Input{Objects: resting, GitHubOff: true, Base: pods("", busy), Policies: pods("", `when: "run.event != 'schedule'", labels: {set: {k: v}}`)},
@@ -126,7 +128,9 @@ func TestComparison(t *testing.T) {
 	}, {
 		name:  "a runner set is renamed out of a policy",
 		input: Input{BaseObjects: &BaseObjects{Objects: alone, Stored: byName}, Objects: edited("linux", "ubuntu"), Stored: byName},
-		want:  []string{"deleted push: v to absent", "deleted pull-request: v to absent", "deleted tag: v to absent"},
+		want: []string{
+			"deleted push: v to absent", "deleted pull-request: v to absent", "deleted tag: v to absent", "deleted fork: v to absent", "deleted run-unknown: v to absent",
+		},
 	}} {
 		t.Run(tc.name, func(t *testing.T) {
 			if diff := cmp.Diff(tc.want, describeAll(newPreview(t, tc.input).Run(t.Context()))); diff != "" {
@@ -135,13 +139,14 @@ func TestComparison(t *testing.T) {
 		})
 	}
 
-	t.Run("edits that no sample job meets are named", func(t *testing.T) {
+	t.Run("edits are named, and rows get jobs", func(t *testing.T) {
 		report := newPreview(t, Input{
 			Objects: alone, Base: pods(hasTable, byTable), BaseConfigMaps: table("{acme/web: a, acme/old: a, same: a}"),
 			Policies: pods(hasTable+`match: "job.repository != 'acme/legacy'", `, byTable), ConfigMaps: table("{acme/web: b, acme/new: a, same: a}"),
 		}).Run(t.Context())
 		want := &Comparison{
-			Jobs: []string{"push", "pull-request", "tag"}, SilentPolicies: []string{"p"},
+			Jobs:    []string{"push", "pull-request", "tag", "fork", "run-unknown", "repository=acme/new", "repository=acme/old", "repository=acme/web"},
+			RowJobs: 3, EditedPolicies: []string{"p"}, SilentPolicies: []string{}, UnprovenInputs: []UnprovenInput{},
 			EditedTables: []EditedTable{{ConfigMap: "ci/t", Key: "rows", Rows: []string{"acme/new", "acme/old", "acme/web"}}},
 		}
 		if diff := cmp.Diff(want, report.Comparison); diff != "" {

@@ -315,7 +315,7 @@ metadata:
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			gaps := newPreview(t, Input{Objects: parseObjects(t, tc.objects), Policies: policyWithSpec(t, "p", tc.spec)}).Gaps()
-			if tc.want == "" && len(gaps) > 0 || tc.want != "" && (len(gaps) != 1 || !strings.Contains(gaps[0], tc.want)) {
+			if tc.want == "" && len(gaps) > 0 || tc.want != "" && (len(gaps) != 1 || !strings.Contains(gaps[0].Message, tc.want)) {
 				t.Errorf("got the gaps %q, want %q", gaps, tc.want)
 			}
 		})

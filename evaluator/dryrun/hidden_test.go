@@ -88,7 +88,7 @@ func TestAHiddenTableIsNoFaultOfAStoredPolicy(t *testing.T) {
 	if len(result.Changes) > 0 || len(result.Findings) != 1 || result.Findings[0].Key != "fails" {
 		t.Errorf("want no change, and only the error that has another cause; got %+v", result)
 	}
-	if notices := preview.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "finops/owners: you may not read it") {
+	if notices := preview.Gaps(); len(notices) != 1 || !strings.Contains(notices[0].Message, "finops/owners: you may not read it") {
 		t.Errorf("got the notices %q", notices)
 	}
 }

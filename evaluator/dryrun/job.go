@@ -29,6 +29,13 @@ var sampleJobs = []Job{
 	{name: "push"},
 	{name: "pull-request", fields: map[string]string{"run.event": "pull_request"}},
 	{name: "tag", fields: map[string]string{"ref": "refs/tags/v1.2.3"}},
+	{name: "fork", fields: map[string]string{"run.event": "pull_request", "run.fork": "true", "run.branch": "main"}},
+	{name: "run-unknown", fields: map[string]string{"run.known": "false"}},
+}
+
+// jobFor returns a push to main of a repository. It has the name that it would have as a --job.
+func jobFor(repository string) Job {
+	return Job{name: "repository=" + repository, fields: map[string]string{"repository": repository}}
 }
 
 // jobFields returns the place of each field that a Job can be given: a *string, an *int64 or a *bool.

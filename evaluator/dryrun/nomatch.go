@@ -26,10 +26,10 @@ func Reasons() []v1alpha1.Reason {
 	return slices.Insert(reasons, firstWarning, NoMatch)
 }
 
-// noMatches returns a finding for each policy that is being previewed, and that none of the results has among its matches.
-func (p *Preview) noMatches(results []evaluator.Result) (findings []Finding) {
+// noMatches returns a finding for each of the policies that none of the results has among its matches.
+func (p *Preview) noMatches(policies []*engine.Policy, results []evaluator.Result) (findings []Finding) {
 	unmatched := sets.New[string]()
-	for _, policy := range p.input.Policies {
+	for _, policy := range policies {
 		if len(policy.Problems()) == 0 {
 			unmatched.Insert(policy.Name())
 		}
@@ -42,11 +42,12 @@ func (p *Preview) noMatches(results []evaluator.Result) (findings []Finding) {
 	}
 
 	runnerSets, children := p.runnerSets(), map[arc.Ref]sets.Set[v1alpha1.Target]{}
-	for _, runnerSet := range runnerSets {
-		children[arc.RefOf(runnerSet)] = sets.New[v1alpha1.Target]()
-	}
 	for _, result := range results {
-		children[arc.RefOf(result.RunnerSet())].Insert(result.Target)
+		ref := arc.RefOf(result.RunnerSet())
+		if children[ref] == nil {
+			children[ref] = sets.New[v1alpha1.Target]()
+		}
+		children[ref].Insert(result.Target)
 	}
 	// governed has, for each policy that governs a runner set, the targets that the children of those runner sets are.
 	governed := map[string]sets.Set[v1alpha1.Target]{}
@@ -75,6 +76,9 @@ func (p *Preview) noMatches(results []evaluator.Result) (findings []Finding) {
 
 // whyNoRunnerSet names the first of a policy's conditions that leaves none of the runner sets.
 func (p *Preview) whyNoRunnerSet(policy *engine.Policy, runnerSets []*engine.Object) string {
+	if len(runnerSets) == 0 {
+		return "there is none"
+	}
 	if namespace := policy.Source().GetNamespace(); strings.Contains(policy.Name(), "/") &&
 		!slices.ContainsFunc(runnerSets, func(o *engine.Object) bool { return o.Namespace == namespace }) {
 		return fmt.Sprintf("there is none in its namespace %s", namespace)

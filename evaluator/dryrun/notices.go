@@ -12,56 +12,28 @@ import (
 
 const gitHubOff = "the controller has no credential for GitHub; set the chart's value github.secretName"
 
-// Notices says which tables, workflow runs and hook templates the preview needs, but does not know. Unlike Gaps, these also
-// apply to a preview of a whole cluster.
+// Notices says what the user should know about the input, apart from the gaps.
 func (p *Preview) Notices() []string {
-	governs, readsRun := map[*engine.Policy]bool{}, map[arc.Ref]bool{}
-	for _, runnerSet := range p.runnerSets() {
-		for _, policy := range p.evaluator.Selected(&p.objects, runnerSet) {
-			governs[policy] = true
-			if policy.ReadsRun() {
-				readsRun[arc.RefOf(runnerSet)] = true
-			}
-		}
+	if p.comparison == nil && len(p.input.Jobs) > 0 && len(p.predicted) == 0 {
+		return []string{"--job has no effect, because it is for predicted and new children, and every runner set has children already"}
 	}
-	governing := slices.DeleteFunc(slices.Clone(p.policies), func(policy *engine.Policy) bool { return !governs[policy] })
-	notices := slices.Concat(p.tableNotices(governing, "-p"), p.runNotices(readsRun), p.templateNotices())
-	if c := p.comparison; c != nil {
-		// A table that was unreadable before the change gave no keys, so a key that it loses cannot show.
-		stillFailing := p.tableNotices(p.policies, "--base")
-		for _, notice := range c.before.tableNotices(c.before.policies, "--base") {
-			if !slices.Contains(stillFailing, notice) {
-				notices = append(notices, "before the change, "+notice)
-			}
-		}
-	} else if len(p.input.Jobs) > 0 && len(p.predicted) == 0 {
-		notices = append(notices, "--job has no effect, because it is for predicted and new children, and every runner set has children already")
-	}
-	return notices
+	return nil
 }
 
-// templateNotices names the hook templates that could not be read.
-func (p *Preview) templateNotices() []string {
-	const maxListed = 5
-	notices := p.unknownTemplates
-	if c := p.comparison; c != nil {
-		notices = slices.Concat(c.before.unknownTemplates, c.after.unknownTemplates)
-	}
-	notices = slices.Compact(slices.Sorted(slices.Values(notices)))
-	if len(notices) > maxListed {
-		notices = append(notices[:maxListed:maxListed], fmt.Sprintf("%d more hook templates are unknown", len(notices)-maxListed))
-	}
-	return notices
-}
-
-// runNotices counts the busy runners of some runner sets whose run is not known, by the cause. Rules that read run do
+// runGaps counts the busy runners whose run is not known, by the cause. Rules that read run do
 // nothing for them, which would otherwise look as if nothing were to change.
-func (p *Preview) runNotices(runnerSets map[arc.Ref]bool) []string {
+func (p *Preview) runGaps() (gaps []Gap) {
+	runnerSets := map[arc.Ref]bool{}
+	for _, runnerSet := range p.runnerSets() {
+		if slices.ContainsFunc(p.evaluator.Selected(&p.objects, runnerSet), (*engine.Policy).ReadsRun) {
+			runnerSets[arc.RefOf(runnerSet)] = true
+		}
+	}
 	if len(runnerSets) == 0 {
 		return nil
 	}
 	if p.input.GitHubOff {
-		return []string{"a policy reads run, which no new job will have: " + gitHubOff}
+		return []Gap{{Message: "a policy reads run, which no new job will have: " + gitHubOff}}
 	}
 	counts := map[string]int{}
 	for ref, runner := range p.objects.All() {
@@ -72,12 +44,11 @@ func (p *Preview) runNotices(runnerSets map[arc.Ref]bool) []string {
 			counts[why]++
 		}
 	}
-	var notices []string
 	for _, why := range slices.Sorted(maps.Keys(counts)) {
-		notices = append(notices, fmt.Sprintf("a policy reads run, which is not known for %d of the busy runners, "+
-			"so what depends on it is not shown: %s", counts[why], why))
+		gaps = append(gaps, Gap{Message: fmt.Sprintf("a policy reads run, which is not known for %d of the busy runners, "+
+			"so what depends on it is not shown: %s", counts[why], why)})
 	}
-	return notices
+	return gaps
 }
 
 // runOf returns the run of an EphemeralRunner, which may be nil, and why it is not known if it is not.

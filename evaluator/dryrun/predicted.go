@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"arcmeta.dev/arcmeta/engine"
@@ -23,6 +22,32 @@ type installation struct {
 	arc.Installation
 	// isKnown is set if the runner set has children in the input, which tell its ARC from any other.
 	isKnown bool
+}
+
+// site is a runner set of the input, with all else that its children depend on but the policies and the ConfigMaps.
+type site struct {
+	// namespace is nil if the input lacks it.
+	runnerSet, namespace *engine.Object
+	installation         *installation
+	hasChildren          bool
+}
+
+func (p *Preview) findSites() map[arc.Ref]site {
+	sites := map[arc.Ref]site{}
+	for ref, o := range p.objects.All() {
+		if ref.Kind == arc.RunnerSet && o.DeletionTimestamp == nil {
+			sites[ref] = site{
+				runnerSet: o, namespace: p.objects.Get(arc.Ref{Kind: arc.Namespace, Name: o.Namespace}),
+				installation: p.installationOf(o), hasChildren: len(p.objects.Children(ref)) > 0,
+			}
+		}
+	}
+	return sites
+}
+
+// hookTemplate returns what arc.HookTemplate does, given the ConfigMaps in force.
+func (p *Preview) hookTemplate(runnerSet *engine.Object) (engine.Metadata, error) {
+	return arc.HookTemplate(runnerSet, func(name string) *engine.Object { return p.configMap(runnerSet.Namespace, name) })
 }
 
 // installationOf returns the ARC of a runner set of the input.
@@ -46,15 +71,12 @@ func (p *Preview) installationOf(runnerSet *engine.Object) *installation {
 
 // predictChildren adds a runner set as ARC would leave it, and the children that ARC would create for it. They include one
 // runner that stays idle and one for each of p.jobs, so that the preview shows both sides of a rule that reads the job.
-func (p *Preview) predictChildren(ctx context.Context, runnerSet *engine.Object, by *installation) {
-	template, err := arc.HookTemplate(runnerSet, func(name string) *engine.Object { return p.configMap(runnerSet.Namespace, name) })
-	if err != nil {
-		p.unknownTemplates = append(p.unknownTemplates, fmt.Sprintf("a predicted workflow pod lacks the keys of its hook template: %v", err))
-	}
+func (p *Preview) predictChildren(ctx context.Context, runnerSet *engine.Object, by *installation, containerSteps bool) {
+	template, _ := p.hookTemplate(runnerSet) // Gaps reports the error.
 	gitHub := arc.Describe(runnerSet, nil).GitHub
 	runnerSet, predictions := forecast.Children(ctx, runnerSet, forecast.Setting{
 		Evaluator: p.evaluatorFor(by), Objects: &p.objects, Request: p.completed(evaluator.Request{}), Installation: by.Installation,
-		Workload: arc.Workload{Jobs: len(p.jobs), HookTemplate: template, ContainerSteps: p.isForecast},
+		Workload: arc.Workload{Jobs: len(p.jobs), HookTemplate: template, ContainerSteps: containerSteps},
 	})
 	p.objects.Put(runnerSet)
 	for i, prediction := range predictions {

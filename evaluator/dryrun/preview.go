@@ -42,6 +42,8 @@ type Input struct {
 	Compare bool
 	// Jobs, if there are any, replace the sample jobs of predicted and new children.
 	Jobs []Job
+	// FromCluster says that Objects were read from a cluster, so that none was merely left out.
+	FromCluster bool
 	// HiddenConfigMaps are those that the reader of a cluster was not allowed to get.
 	HiddenConfigMaps []types.NamespacedName
 	// HasAllTables says that a cluster was asked for every table. One that is neither here nor hidden then does not exist, and is
@@ -73,33 +75,34 @@ type Preview struct {
 	predictedOptions   evaluator.Options
 	predictedEvaluator *evaluator.Evaluator
 
-	// side has the policies and ConfigMaps that are added to the stored ones, and deleted those that are taken away.
-	side, deleted files
-	// configMaps is made when it is first needed.
+	// side has the policies and ConfigMaps that are added to the stored ones.
+	side files
+	// configMaps are those in force.
 	configMaps map[types.NamespacedName]*engine.Object
 
 	// predicted holds the objects that were not in the input. Each runner set has a busy runner for each of the jobs.
 	predicted map[arc.Ref]origin
 	jobs      []Job
+	// sites are the runner sets of the input that create children, as they were before any was predicted or changed.
+	sites map[arc.Ref]site
 	// arcNamespace is where the listeners are predicted, or empty if nothing tells.
 	arcNamespace string
-	// unknownTemplates has a notice for each hook template that a prediction lacked.
-	unknownTemplates []string
-	// comparison is nil unless a change is previewed. isForecast is set for the two previews that it holds.
+	// comparison is nil unless a change is previewed. isForecast is set for a preview that has only new children.
 	comparison *comparison
 	isForecast bool
 	// patches lists, for each object, the JSON merge patches that have been applied to it in memory.
 	patches map[arc.Ref][]string
 }
 
-// ErrNoRunnerSet is the error for an input without an AutoscalingRunnerSet.
+// ErrNoRunnerSet is the error for an input without an AutoscalingRunnerSet. A change is previewed even so if there was one
+// before it, or if either side has a gap that may hide one.
 var ErrNoRunnerSet = errors.New("there is no runner set (AutoscalingRunnerSet) among the objects")
 
 // New builds a preview. It predicts the children of the runner sets that have none, and applies the base policies.
 func New(ctx context.Context, input Input) (*Preview, error) {
 	p := index(input)
 	runnerSets := p.runnerSets()
-	if len(runnerSets) == 0 {
+	if len(runnerSets) == 0 && !input.mayChangeRunnerSets() {
 		return nil, ErrNoRunnerSet
 	}
 	p.use(files{policies: input.Policies, configMaps: input.ConfigMaps}, files{policies: input.Base, configMaps: input.BaseConfigMaps})
@@ -107,8 +110,8 @@ func New(ctx context.Context, input Input) (*Preview, error) {
 		p.startFromBase(ctx, input)
 	}
 	for _, runnerSet := range runnerSets {
-		if runnerSet.DeletionTimestamp == nil && len(p.objects.Children(arc.RefOf(runnerSet))) == 0 {
-			p.predictChildren(ctx, runnerSet, p.installationOf(runnerSet))
+		if at, ok := p.sites[arc.RefOf(runnerSet)]; ok && !at.hasChildren {
+			p.predictChildren(ctx, runnerSet, at.installation, false)
 		}
 	}
 	return p, nil
@@ -132,6 +135,7 @@ func index(input Input) *Preview {
 		// The objects come in random order, so max makes the choice between several namespaces repeatable.
 		p.arcNamespace = max(p.arcNamespace, arc.ControllerNamespace(o))
 	}
+	p.sites = p.findSites()
 	return p
 }
 
@@ -171,7 +175,7 @@ type files struct {
 // use sets the policies and tables in force: the stored ones, without those that are deleted, and with those that are
 // added. An added one replaces a stored one of the same name.
 func (p *Preview) use(added, deleted files) {
-	p.side, p.deleted, p.configMaps = added, deleted, nil
+	p.side = added
 	byName := map[string]*engine.Policy{}
 	for _, policy := range p.input.Stored {
 		byName[policy.Name()] = policy

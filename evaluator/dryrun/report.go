@@ -22,8 +22,11 @@ type Report struct {
 	Comparison  *Comparison `json:"comparison,omitzero"`
 	// Findings are those that do not concern a single child, such as an invalid policy.
 	Findings []Finding `json:"findings"`
+	// Gaps are those of Preview.Gaps.
+	Gaps []Gap `json:"gaps"`
 	// Summary does not count NewChildren.
 	Summary Summary `json:"summary"`
+	Verdict Verdict `json:"verdict"`
 }
 
 // AllFindings returns the report's own findings, and then those of its results and its new children.
@@ -57,6 +60,9 @@ type Result struct {
 	// RunnerSetDeleted marks a new child that would not be created any more, because the change deletes or renames its runner
 	// set. Its changes take back what it used to get.
 	RunnerSetDeleted bool `json:"runnerSetDeleted,omitempty"`
+
+	// sampleJob is what Job would be. Every predicted child has it.
+	sampleJob string
 }
 
 // Change describes one key whose value would change, and the rule behind it. Old is nil for a key that is added, and
@@ -81,6 +87,8 @@ type Finding struct {
 	Field    engine.Field      `json:"field"`
 	Key      string            `json:"key"`
 	Message  string            `json:"message"`
+	// Old marks a finding that the policy or the predicted child had before the change too. It has no part in the verdict.
+	Old bool `json:"old,omitempty"`
 }
 
 // Summary holds the totals of a report.
@@ -96,25 +104,31 @@ type Summary struct {
 
 // report converts the evaluator's results to the public format.
 func (p *Preview) report(ctx context.Context, results []evaluator.Result) *Report {
-	report := &Report{Results: make([]Result, 0, len(results)), Findings: []Finding{}}
-	for _, policy := range p.policies {
-		if problems := policy.Problems(); len(problems) > 0 {
-			invalid := engine.Finding{Reason: v1alpha1.InvalidPolicy, Policy: policy.Name(), Message: problems.Line()}
-			report.Findings = append(report.Findings, newFinding(invalid))
-		}
-	}
-	report.Findings = append(report.Findings, p.tableFindings(results)...)
-	report.Findings = append(report.Findings, p.noMatches(results)...)
+	report := &Report{Results: make([]Result, 0, len(results)), Findings: p.policyFindings(p.input.Policies, results), Gaps: p.Gaps()}
 	for _, result := range results {
 		report.Results = append(report.Results, p.newResult(p.sinceBase(result)))
+	}
+	if c := p.comparison; c != nil {
+		c.markOldFindings(report, results)
 	}
 	sortResults(report.Results)
 	report.Summary = summarize(report)
 	if c := p.comparison; c != nil {
-		report.NewChildren = c.newChildren(ctx, report.Results)
-		report.Comparison = c.describe(report)
+		report.NewChildren, report.Comparison = c.compare(ctx, report.Results)
 	}
+	report.Verdict = judge(report)
 	return report
+}
+
+// policyFindings returns the findings that concern no single child. Only the previewed policies can get NoMatch.
+func (p *Preview) policyFindings(previewed []*engine.Policy, results []evaluator.Result) []Finding {
+	findings := []Finding{}
+	for _, policy := range p.policies {
+		if problems := policy.Problems(); len(problems) > 0 {
+			findings = append(findings, newFinding(engine.Finding{Reason: v1alpha1.InvalidPolicy, Policy: policy.Name(), Message: problems.Line()}))
+		}
+	}
+	return append(append(findings, p.tableFindings(results)...), p.noMatches(previewed, results)...)
 }
 
 func sortResults(results []Result) {
@@ -136,14 +150,14 @@ func (p *Preview) newResult(from evaluator.Result) Result {
 		Kind:             child.Kind,
 		Namespace:        child.Namespace,
 		Name:             child.Name,
-		RunnerSet:        runnerSet.Namespace + "/" + runnerSet.Name,
+		RunnerSet:        runnerSetName(arc.RefOf(runnerSet)),
 		Predicted:        predicted,
 		Changes:          make([]Change, len(from.Changes)),
 		Findings:         make([]Finding, len(from.Findings)),
 		RestartsListener: len(from.BlockEdits) > 0,
 	}
 	if predicted {
-		result.ARC = origin.installation.Version.String()
+		result.ARC, result.sampleJob = origin.installation.Version.String(), origin.job
 		if p.isForecast || len(p.input.Jobs) > 0 {
 			result.Job = origin.job
 		}
@@ -159,6 +173,8 @@ func (p *Preview) newResult(from evaluator.Result) Result {
 	}
 	return result
 }
+
+func runnerSetName(ref arc.Ref) string { return ref.Namespace + "/" + ref.Name }
 
 func newFinding(from engine.Finding) Finding {
 	return Finding{

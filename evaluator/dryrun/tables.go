@@ -3,6 +3,7 @@ package dryrun
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,10 +23,12 @@ var errDeletedTable = errors.New("the change deletes it, since it is under --bas
 
 // loadTables gives the policies in force their tables.
 func (p *Preview) loadTables(added, deleted []*engine.Object) {
-	kept := slices.DeleteFunc(slices.Clone(p.input.Objects), func(o *engine.Object) bool {
-		return !tables.IsConfigMap(o.APIVersion, o.Kind) || slices.ContainsFunc(deleted, func(d *engine.Object) bool { return nameOf(d) == nameOf(o) })
-	})
-	p.policies = evaluator.WithTables(p.policies, append(kept, added...))
+	p.configMaps = configMapsAmong(p.input.Objects)
+	for _, o := range deleted {
+		delete(p.configMaps, nameOf(o))
+	}
+	maps.Copy(p.configMaps, configMapsAmong(added))
+	p.policies = evaluator.WithTables(p.policies, slices.Collect(maps.Values(p.configMaps)))
 	if len(deleted)+len(p.input.HiddenConfigMaps) == 0 {
 		return
 	}
@@ -46,21 +49,18 @@ func (p *Preview) loadTables(added, deleted []*engine.Object) {
 
 // configMap returns the ConfigMap that is in force, or nil.
 func (p *Preview) configMap(namespace, name string) *engine.Object {
-	if p.configMaps == nil {
-		p.configMaps = map[types.NamespacedName]*engine.Object{}
-		for _, o := range p.input.Objects {
-			if tables.IsConfigMap(o.APIVersion, o.Kind) {
-				p.configMaps[nameOf(o)] = o
-			}
-		}
-		for _, o := range p.deleted.configMaps {
-			delete(p.configMaps, nameOf(o))
-		}
-		for _, o := range p.side.configMaps {
-			p.configMaps[nameOf(o)] = o
+	return p.configMaps[types.NamespacedName{Namespace: namespace, Name: name}]
+}
+
+// configMapsAmong returns the ConfigMaps among some objects. Of two with the same name, the later one counts.
+func configMapsAmong(objects []*engine.Object) map[types.NamespacedName]*engine.Object {
+	configMaps := map[types.NamespacedName]*engine.Object{}
+	for _, o := range objects {
+		if tables.IsConfigMap(o.APIVersion, o.Kind) {
+			configMaps[nameOf(o)] = o
 		}
 	}
-	return p.configMaps[types.NamespacedName{Namespace: namespace, Name: name}]
+	return configMaps
 }
 
 func nameOf(o *engine.Object) types.NamespacedName {
@@ -133,20 +133,23 @@ func (p *Preview) tableFindings(results []evaluator.Result) (findings []Finding)
 	return findings
 }
 
-// tableNotices names each table of the policies that cannot be read. An expression that reads it fails, but perhaps no child
+// tableGaps names each table of the policies that cannot be read. An expression that reads it fails, but perhaps no child
 // makes that happen now, as when every runner is idle.
-func (p *Preview) tableNotices(policies []*engine.Policy, flag string) []string {
-	var notices []string
+func (p *Preview) tableGaps(policies []*engine.Policy, flag string) (gaps []Gap) {
 	seen := map[engine.TableSource]bool{}
 	for _, policy := range policies {
 		for _, use := range p.FailedTables(policy.Name()) {
 			if !seen[use.Source] {
 				seen[use.Source] = true
-				notices = append(notices, fmt.Sprintf("%s cannot read tables.%s: %v%s", policy.Name(), use.Name, use.Err, p.tableRemedy(use, flag)))
+				gaps = append(gaps, Gap{
+					Message: fmt.Sprintf("%s cannot read tables.%s: %v%s", policy.Name(), use.Name, use.Err, p.tableRemedy(use, flag)),
+					// An edit of the table's text counts as one of the table.
+					Content: fmt.Sprint("table ", use.Source),
+				})
 			}
 		}
 	}
-	return notices
+	return gaps
 }
 
 // tableRemedy returns a clause that says how to give the preview a ConfigMap that it lacks with a flag, or "".

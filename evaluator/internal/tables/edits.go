@@ -1,26 +1,35 @@
 package tables
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"arcmeta.dev/arcmeta/engine"
+	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
-// EditedRows returns, in order, the names of the rows that differ between two versions of a table's ConfigMap. A version that
-// is nil or cannot be read has no rows.
-func EditedRows(source engine.TableSource, before, after *engine.Object) (names []string) {
+// IsOffered reports whether a ConfigMap, which may be nil, has the label that lets policies read it.
+func IsOffered(configMap *engine.Object) bool {
+	return configMap != nil && configMap.Labels[v1alpha1.TableLabel] == "true"
+}
+
+// Compare says whether a table differs between two versions of its ConfigMap, and returns the names of the rows that do, in
+// order. A version that is nil or cannot be read has no rows. If neither can be read, any edit of the table's text counts.
+func Compare(source engine.TableSource, before, after *engine.Object) (names []string, differs bool) {
 	if before == after {
-		return nil
+		return nil, false
 	}
-	read := func(configMap *engine.Object) map[string]gjson.Result {
-		rows, _ := Read(source, configMap)
-		return gjson.Parse(rows).Map()
+	oldText, oldErr := Read(source, before)
+	newText, newErr := Read(source, after)
+	if oldErr != nil && newErr != nil {
+		return nil, !reflect.DeepEqual(unparsed(source, before), unparsed(source, after))
 	}
-	oldRows, newRows := read(before), read(after)
+	oldRows, newRows := gjson.Parse(oldText).Map(), gjson.Parse(newText).Map()
 	for name, row := range oldRows {
-		if row.Raw != newRows[name].Raw {
+		// Decoding makes the order of a row's fields no difference.
+		if row.Raw != newRows[name].Raw && !reflect.DeepEqual(row.Value(), newRows[name].Value()) {
 			names = append(names, name)
 		}
 	}
@@ -30,5 +39,17 @@ func EditedRows(source engine.TableSource, before, after *engine.Object) (names 
 		}
 	}
 	slices.Sort(names)
-	return names
+	return names, len(names) > 0 || oldErr != nil || newErr != nil
+}
+
+// unparsed returns what a ConfigMap offers for a table, or nil.
+func unparsed(source engine.TableSource, configMap *engine.Object) any {
+	if !IsOffered(configMap) {
+		return nil
+	}
+	data := gjson.Parse(configMap.Field("data"))
+	if source.Key != "" {
+		data = data.Get(gjson.Escape(source.Key))
+	}
+	return data.Value()
 }

@@ -38,7 +38,7 @@ func Read(source engine.TableSource, configMap *engine.Object) (string, error) {
 		return "", ErrMissing
 	}
 	// This comes before anything is read, so that not even an error can quote a ConfigMap that was not offered.
-	if configMap.Labels[v1alpha1.TableLabel] != "true" {
+	if !IsOffered(configMap) {
 		return "", fmt.Errorf(`it lacks the label %s: "true", by which its owner offers it to policies`, v1alpha1.TableLabel)
 	}
 	data := configMap.Field("data")

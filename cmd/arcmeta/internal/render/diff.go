@@ -15,9 +15,9 @@ func Diff(w io.Writer, s terminal.Screen, report *dryrun.Report) {
 	p := page{out: w, screen: s}
 	for _, f := range report.Findings {
 		if f.Reason == dryrun.NoMatch {
-			p.line(0, terminal.Yellow, "! %s: the policy %s: %s", f.Reason, f.Policy, f.Message)
+			p.line(0, terminal.Yellow, "! %s: the policy %s: %s", reasonOf(f), f.Policy, f.Message)
 		} else {
-			p.line(0, terminal.Red, "! %s: the stored policy %s keeps its keys and writes no more: %s", f.Reason, f.Policy, f.Message)
+			p.line(0, terminal.Red, "! %s: the stored policy %s keeps its keys and writes no more: %s", reasonOf(f), f.Policy, f.Message)
 		}
 		p.blankLine()
 	}
@@ -40,8 +40,17 @@ func Diff(w io.Writer, s terminal.Screen, report *dryrun.Report) {
 	for _, sentence := range limitSentences(report.Comparison, quoteName) {
 		p.line(0, terminal.Plain, "%s", sentence)
 	}
-	p.line(0, terminal.Bold, "%s", totalSentence(report))
+	for _, gap := range report.Gaps {
+		if gap.Change != "" {
+			p.line(0, terminal.Red, "? Gap (%s): %s", gap.Change, gap.Message)
+		} else {
+			p.line(0, terminal.Yellow, "? Gap: %s", gap.Message)
+		}
+	}
+	p.line(0, terminal.Bold, "%s", strings.TrimSpace(unshownSentence(report)+" "+totalSentence(report)))
 }
+
+func reasonOf(f dryrun.Finding) string { return string(f.Reason) + oldMark(f.Old) }
 
 func (p page) foldHeading(f *fold) {
 	heading := f.runnerSets[0]
@@ -139,16 +148,16 @@ func (p page) findings(findings []dryrun.Finding) {
 			others []dryrun.Finding
 		)
 		for _, f := range findings {
-			if f.Reason != first.Reason || f.Message != first.Message {
+			if f.Reason != first.Reason || f.Message != first.Message || f.Old != first.Old {
 				others = append(others, f)
 			} else if f.Field != "" {
 				keys = append(keys, keyName(f.Field, f.Key))
 			}
 		}
 		if len(keys) == 0 {
-			p.line(6, findingStyle(first.Reason), "! %s: %s", first.Reason, first.Message)
+			p.line(6, findingStyle(first.Reason), "! %s: %s", reasonOf(first), first.Message)
 		} else {
-			p.line(6, findingStyle(first.Reason), "! %s: %s", first.Reason, listFirst(keys, 5))
+			p.line(6, findingStyle(first.Reason), "! %s: %s", reasonOf(first), listFirst(keys, 5))
 			p.wrap(8, 8, terminal.Plain, first.Message)
 		}
 		findings = others

@@ -6,15 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"arcmeta.dev/arcmeta/evaluator/dryrun"
 	"arcmeta.dev/arcmeta/internal/sanitize"
-	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
 const (
 	// maxRows and maxTableSize limit each table, so that a summary fits into a pull request comment of 65,536 characters.
+	// The table of changes has one more row for each edited row of a policy's table.
 	maxRows      = 25
 	maxTableSize = 20_000
 	// maxCaveats and maxCaveatsSize do the same for the list of caveats.
@@ -22,45 +20,37 @@ const (
 	maxCaveatsSize = 5_000
 )
 
-// Summary prints a dry run as Markdown, for the reviewer of a pull request. It does not name children. What can do harm comes
-// first: keys that are removed, errors, and listener restarts.
+// Summary prints a dry run as Markdown, for the reviewer of a pull request. It does not name children. Its first line has all
+// that the reviewer must know.
 //
-// caveats are the reasons why the report may show too little. They come before the totals, because a reviewer does not see
-// standard error, and would take "0 would change" for the whole truth.
+// caveats are the reasons, besides the gaps, why the report may show too little. Both come before the totals, because a reviewer
+// does not see standard error, and would take "0 would change" for the whole truth.
 func Summary(w io.Writer, report *dryrun.Report, caveats []string) {
 	changes, findings := changeRows(report), findingRows(report)
-	var removed, failing, unmatched []string
-	for _, row := range changes {
-		if row.kind == keyRemoved {
-			removed = append(removed, row.key)
+	var touched, untouched []string
+	for _, gap := range report.Gaps {
+		if gap.Change != "" {
+			touched = append(touched, gap.Message)
+		} else {
+			untouched = append(untouched, gap.Message)
 		}
 	}
-	for _, row := range findings {
-		if row.severity == v1alpha1.SeverityError && row.policy != "" {
-			failing = append(failing, row.policy)
-		} else if row.reason == dryrun.NoMatch {
-			unmatched = append(unmatched, row.policy)
-		}
+	caveats = slices.Concat(untouched, caveats)
+	if line := headline(report, changes, findings, len(caveats) > 0); line != "" {
+		fmt.Fprintf(w, "%s\n\n", line)
 	}
-	var restarted, deleted []string
-	for _, result := range slices.Concat(report.Results, report.NewChildren) {
-		if result.RestartsListener {
-			restarted = append(restarted, result.RunnerSet)
+	if len(touched) > 0 {
+		fmt.Fprint(w, "**The change touches what the preview could not work out:**\n\n")
+		for _, message := range touched {
+			fmt.Fprint(w, listItem(message))
 		}
-		if result.RunnerSetDeleted {
-			deleted = append(deleted, result.RunnerSet)
-		}
+		fmt.Fprintln(w)
 	}
-	alert(w, removed, "key is removed", "keys are removed")
-	alert(w, deleted, "runner set with keys is deleted or renamed", "runner sets with keys are deleted or renamed")
-	alert(w, failing, "policy has errors", "policies have errors")
-	alert(w, unmatched, "policy matches nothing", "policies match nothing")
-	alert(w, restarted, "listener restart", "listener restarts")
 	printCaveats(w, caveats)
 
 	fmt.Fprintln(w, totalSentence(report))
-	printTable(w, "Change | Key | Before | After | Children | Runner sets | Policy", changes)
-	printTable(w, "Finding | Policy | Rule or check | Key | Children | For example", findings)
+	printTable(w, "Change | Key | Before | After | Children | Runner sets | Policy", changes, maxRows+len(rowJobs(report)))
+	printTable(w, "Finding | Policy | Rule or check | Key | Children | For example", findings, maxRows)
 	notes := limitSentences(report.Comparison, codeSpan)
 	if versions := predictedVersions(report.Results, report.NewChildren); len(versions) > 0 {
 		notes = append(notes, versionSentence(versions))
@@ -70,11 +60,9 @@ func Summary(w io.Writer, report *dryrun.Report, caveats []string) {
 	}
 }
 
-// alert prints a paragraph that counts and lists some names, unless there are none.
-func alert(w io.Writer, names []string, singular, plural string) {
-	if names = sets.List(sets.New(names...)); len(names) > 0 {
-		fmt.Fprintf(w, "**%s:** %s\n\n", count(len(names), singular, plural), listQuoted(names, 5, codeSpan))
-	}
+func listItem(message string) string {
+	const maxLength = 600
+	return "- " + codeSpanUpTo(message, maxLength) + "\n"
 }
 
 func printCaveats(w io.Writer, caveats []string) {
@@ -88,8 +76,7 @@ func printCaveats(w io.Writer, caveats []string) {
 			fmt.Fprintf(w, "- And %d more; standard error has all.\n", len(caveats)-i)
 			break
 		}
-		const maxLength = 600
-		line := "- " + codeSpanUpTo(caveat, maxLength) + "\n"
+		line := listItem(caveat)
 		size += len(line)
 		fmt.Fprint(w, line)
 	}
@@ -97,14 +84,14 @@ func printCaveats(w io.Writer, caveats []string) {
 }
 
 // printTable prints a table, unless it is empty. The most serious rows must come first, because the last may be left out.
-func printTable[Row interface{ cells() []string }](w io.Writer, header string, rows []Row) {
+func printTable[Row interface{ cells() []string }](w io.Writer, header string, rows []Row, limit int) {
 	if len(rows) == 0 {
 		return
 	}
 	fmt.Fprintf(w, "\n| %s |\n%s|\n", header, strings.Repeat("|---", strings.Count(header, "|")+1))
 	size := 0
 	for i, row := range rows {
-		if i == maxRows || size > maxTableSize {
+		if i == limit || size > maxTableSize {
 			fmt.Fprintf(w, "\nAnd %s; `-o diff` shows all.\n", count(len(rows)-i, "more row", "more rows"))
 			return
 		}

@@ -44,7 +44,7 @@ func (r *reach) childrenCell() string {
 		parts = append(parts, fmt.Sprintf("%d (%s)", r.children, listFirst(sets.List(r.targets), 3)))
 	}
 	if r.newTargets.Len() > 0 {
-		parts = append(parts, fmt.Sprintf("new %s: %s", listFirst(sets.List(r.newTargets), 3), listQuoted(sets.List(r.newJobs), 4, codeSpan)))
+		parts = append(parts, fmt.Sprintf("new %s: %s", listFirst(sets.List(r.newTargets), 3), listQuoted(sets.List(r.newJobs), 6, codeSpan)))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -130,11 +130,25 @@ func (id changeID) withoutValues() changeID {
 	return id
 }
 
+// rowJobs returns the names of the jobs that stand for edited rows of tables.
+func rowJobs(report *dryrun.Report) sets.Set[string] {
+	c := report.Comparison
+	if c == nil {
+		return nil
+	}
+	return sets.New(c.Jobs[len(c.Jobs)-c.RowJobs:]...)
+}
+
 // changeRows returns a row for each kind of change, key, policy and pair of values, the most harmful first.
 func changeRows(report *dryrun.Report) []changeRow {
 	valuesOf := map[changeID]sets.Set[values]{}
 	firstValues := map[changeID]values{}
+	// The values of an edited row are what its reviewer looks for, so they are always shown.
+	ofRows := rowJobs(report)
 	eachChild(report, func(child *dryrun.Result, _ bool) {
+		if ofRows.Has(child.Job) {
+			return
+		}
 		for _, c := range child.Changes {
 			id := changeIDOf(child, c)
 			key := id.withoutValues()
@@ -148,7 +162,7 @@ func changeRows(report *dryrun.Report) []changeRow {
 	eachChild(report, func(child *dryrun.Result, isNew bool) {
 		for _, c := range child.Changes {
 			row := changeRow{changeID: changeIDOf(child, c)}
-			if key := row.withoutValues(); valuesOf[key].Len() > maxValueRows {
+			if key := row.withoutValues(); valuesOf[key].Len() > maxValueRows && !ofRows.Has(child.Job) {
 				row.values, row.otherValues = firstValues[key], valuesOf[key].Len()-1
 			}
 			if rows[row.changeID].reach == nil {
@@ -168,6 +182,7 @@ func changeRows(report *dryrun.Report) []changeRow {
 type findingID struct {
 	reason            v1alpha1.Reason
 	policy, rule, key string
+	isOld             bool
 }
 
 type findingRow struct {
@@ -180,15 +195,15 @@ type findingRow struct {
 
 func (r findingRow) cells() []string {
 	return []string{
-		fmt.Sprintf("%s (%s)", r.reason, r.severity), codeSpan(r.policy), codeSpan(r.rule), codeSpan(r.key), r.childrenCell(), codeSpan(r.example),
+		fmt.Sprintf("%s (%s)%s", r.reason, r.severity, oldMark(r.isOld)), codeSpan(r.policy), codeSpan(r.rule), codeSpan(r.key), r.childrenCell(), codeSpan(r.example),
 	}
 }
 
-// findingRows returns a row for each reason, rule or check, and key, the most severe first.
+// findingRows returns a row for each reason, rule or check, and key. The new ones come first, and of those the most severe.
 func findingRows(report *dryrun.Report) []findingRow {
 	rows := map[findingID]findingRow{}
 	rowOf := func(f dryrun.Finding) findingRow {
-		id := findingID{reason: f.Reason, policy: f.Policy, rule: f.Rule, key: keyName(f.Field, f.Key)}
+		id := findingID{reason: f.Reason, policy: f.Policy, rule: f.Rule, key: keyName(f.Field, f.Key), isOld: f.Old}
 		if rows[id].reach == nil {
 			rows[id] = findingRow{findingID: id, reach: newReach(), severity: f.Severity, example: f.Message}
 		}
@@ -205,7 +220,7 @@ func findingRows(report *dryrun.Report) []findingRow {
 	})
 	reasons := dryrun.Reasons()
 	return slices.SortedFunc(maps.Values(rows), func(a, b findingRow) int {
-		return cmp.Or(cmp.Compare(slices.Index(reasons, a.reason), slices.Index(reasons, b.reason)),
+		return cmp.Or(cmp.Compare(oldMark(a.isOld), oldMark(b.isOld)), cmp.Compare(slices.Index(reasons, a.reason), slices.Index(reasons, b.reason)),
 			cmp.Compare(a.policy, b.policy), cmp.Compare(a.rule, b.rule), cmp.Compare(a.key, b.key))
 	})
 }

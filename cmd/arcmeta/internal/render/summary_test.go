@@ -28,7 +28,7 @@ func TestSummary(t *testing.T) {
 			},
 		})
 		wantOutput(t, got, `
-**1 key is removed:** 'label team'
+**1 key is removed:** 'label team'.
 
 4 of 4 children would change; 0 errors, 0 warnings.
 
@@ -44,7 +44,7 @@ func TestSummary(t *testing.T) {
 	t.Run("a runner set's restart comes first, and counts once", func(t *testing.T) {
 		restart := dryrun.Result{RunnerSet: "ci/linux", RestartsListener: true}
 		got := summaryOf(dryrun.Report{Results: []dryrun.Result{restart, restart}})
-		wantOutput(t, got, "**1 listener restart:** 'ci/linux'\n\n0 of 0 children would change; 0 errors, 0 warnings.\n")
+		wantOutput(t, got, "**1 listener restart:** 'ci/linux'.\n\n0 of 0 children would change; 0 errors, 0 warnings.\n")
 	})
 
 	t.Run("errors come before warnings, and each row shows its first message", func(t *testing.T) {
@@ -56,7 +56,7 @@ func TestSummary(t *testing.T) {
 			Findings: []dryrun.Finding{{Reason: v1alpha1.InvalidPolicy, Severity: v1alpha1.SeverityError, Policy: "q", Message: "a typo"}},
 		})
 		wantOutput(t, got, `
-**1 policy has errors:** 'q'
+**1 policy has errors:** 'q'.
 
 0 of 0 children would change; 0 errors, 0 warnings.
 
@@ -111,5 +111,54 @@ func TestSummaryShowsCaveatsBeforeTheTotals(t *testing.T) {
 `)
 	if got := summaryOf(dryrun.Report{}, strings.Split("abcdefghijkl", "")...); !strings.Contains(got, "- 'j'\n- And 2 more") {
 		t.Errorf("want ten caveats and a count of the others, got:\n%s", got)
+	}
+}
+
+func TestTheFirstLineOfAComparison(t *testing.T) {
+	gap := dryrun.Gap{Files: []string{"a.yaml"}, Message: "a.yaml is unknown"}
+	touched := gap
+	touched.Change = dryrun.GapEdited
+	old := labelFinding(v1alpha1.Violation, "", "m")
+	old.Old = true
+	const incomplete = "**This preview is incomplete, so it may miss a change.** What it could work out is the same on both sides."
+	for _, tc := range []struct {
+		report     dryrun.Report
+		comparison dryrun.Comparison
+		caveats    []string
+		want       string
+	}{
+		{report: dryrun.Report{Findings: []dryrun.Finding{old}}, want: "**No key, policy or table changes.**"},
+		{report: dryrun.Report{Gaps: []dryrun.Gap{gap}}, want: incomplete},
+		{caveats: []string{"skipped a file"}, want: incomplete},
+		{
+			report:     dryrun.Report{Gaps: []dryrun.Gap{touched}, NewChildren: []dryrun.Result{runnerPod("ci/linux", "a", labelChange("k", new("a"), new("b")))}},
+			comparison: dryrun.Comparison{EditedPolicies: []string{"p"}, EditedTables: []dryrun.EditedTable{{ConfigMap: "ci/t"}}},
+			want: "**1 gap differs, and its effect is unknown:** 'a.yaml'. **1 key gets another value:** 'label k'. " +
+				"**1 policy differs:** 'p'. **1 table differs:** 'ci/t'.",
+		},
+		{
+			comparison: dryrun.Comparison{UnprovenInputs: []dryrun.UnprovenInput{{RunnerSet: "ci/linux"}}},
+			want:       "**1 runner set may get other keys than the samples show:** 'ci/linux'.",
+		},
+	} {
+		tc.report.Comparison = &tc.comparison
+		first, _, _ := strings.Cut(summaryOf(tc.report, tc.caveats...), "\n")
+		wantOutput(t, first, tc.want)
+	}
+}
+
+func TestSummaryShowsEveryTouchedGapAndEveryEditedRow(t *testing.T) {
+	report := dryrun.Report{Comparison: &dryrun.Comparison{RowsWithoutJob: 7}}
+	const many = 2 * maxRows
+	for i := range many {
+		report.Gaps = append(report.Gaps, dryrun.Gap{Message: fmt.Sprint("unknown-", i), Change: dryrun.GapNew})
+		pod := runnerPod("ci/linux", "a", labelChange("team", new("web"), new(fmt.Sprint("payer-", i))))
+		pod.Job = fmt.Sprint("repository=acme/", i)
+		report.NewChildren = append(report.NewChildren, pod)
+		report.Comparison.Jobs = append(report.Comparison.Jobs, pod.Job)
+		report.Comparison.RowJobs++
+	}
+	if got := summaryOf(report); strings.Count(got, "unknown-") != many || strings.Count(got, "payer-") != many || !strings.Contains(got, "7 more did not") {
+		t.Errorf("want %d gaps and payers, and the rows without a job, got:\n%s", many, got)
 	}
 }

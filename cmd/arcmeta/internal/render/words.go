@@ -118,6 +118,14 @@ func versionSentence(versions []string) string {
 	return "The predicted children are those of ARC " + strings.Join(versions, " and ") + "."
 }
 
+// oldMark follows the reason of a finding.
+func oldMark(isOld bool) string {
+	if isOld {
+		return ", as before"
+	}
+	return ""
+}
+
 // limitSentences say what a comparison has not covered. quote marks a name that comes from the user.
 func limitSentences(c *dryrun.Comparison, quote func(string) string) []string {
 	if c == nil {
@@ -125,15 +133,29 @@ func limitSentences(c *dryrun.Comparison, quote func(string) string) []string {
 	}
 	list := func(names []string) string { return listQuoted(names, 8, quote) }
 	sentences := []string{"New children were compared when idle, and with these jobs: " + list(c.Jobs) + "."}
+	if c.RowsWithoutJob > 0 {
+		sentences = append(sentences, fmt.Sprintf("Only the first %d edited rows got a job, and %d more did not.", c.RowJobs, c.RowsWithoutJob))
+	}
 	if len(c.SilentPolicies) > 0 {
 		sentences = append(sentences, "These policies differ, but change no key on those children: "+list(c.SilentPolicies)+".")
 	}
-	const maxTables = 5
-	for _, table := range c.EditedTables[:min(len(c.EditedTables), maxTables)] {
-		sentences = append(sentences, fmt.Sprintf("These rows of the table %s differ: %s.", quote(table.ConfigMap), list(table.Rows)))
+	const maxListed = 5
+	for _, table := range c.EditedTables[:min(len(c.EditedTables), maxListed)] {
+		if len(table.Rows) > 0 {
+			sentences = append(sentences, fmt.Sprintf("These rows of the table %s differ: %s.", quote(tableName(table)), list(table.Rows)))
+		} else {
+			sentences = append(sentences, fmt.Sprintf("The table %s differs, but has no rows that could be compared.", quote(tableName(table))))
+		}
 	}
-	if more := len(c.EditedTables) - maxTables; more > 0 {
+	if more := len(c.EditedTables) - maxListed; more > 0 {
 		sentences = append(sentences, count(more, "more table differs.", "more tables differ."))
+	}
+	for _, input := range c.UnprovenInputs[:min(len(c.UnprovenInputs), maxListed)] {
+		sentences = append(sentences, fmt.Sprintf("For %s, the policy %s depends on %s, which differs, and the samples do not cover all that the policy does.",
+			quote(input.RunnerSet), quote(input.Policy), quote(input.Input)))
+	}
+	if more := len(c.UnprovenInputs) - maxListed; more > 0 {
+		sentences = append(sentences, count(more, "more such input differs.", "more such inputs differ."))
 	}
 	if len(sentences) > 1 {
 		sentences = append(sentences, "Other jobs may be affected. Try them with "+quote("--job")+".")

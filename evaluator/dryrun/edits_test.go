@@ -10,7 +10,7 @@ func TestADefaultThatIsWrittenOutIsNoChange(t *testing.T) {
 		"onConflict: Keep, labels: {inherit: [{from: RunnerSet, keys: [a]}]}, annotations: {inherit: [{from: RunnerSet, keys: [b]}]}}]"
 	file := policyWithSpec(t, "p", "rules: [{name: r, targets: [RunnerPod], labels: {inherit: [{keys: [a]}]}, annotations: {inherit: [{keys: [b]}]}}]")
 	report := newPreview(t, Input{Objects: parseObjects(t, runnerSet), Base: policyWithSpec(t, "p", stored), Policies: file}).Run(t.Context())
-	if edited := report.Comparison.SilentPolicies; len(edited) > 0 {
+	if edited := report.Comparison.EditedPolicies; len(edited) > 0 {
 		t.Errorf("%v counts as edited", edited)
 	}
 	for byDefault, other := range map[string]string{
