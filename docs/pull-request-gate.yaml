@@ -18,9 +18,7 @@ jobs:
           fetch-depth: 2
           persist-credentials: false
       - name: Check out the state before the change
-        run: |
-          git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
-          mkdir -p policies runners "$RUNNER_TEMP/base/policies" "$RUNNER_TEMP/base/runners"
+        run: git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
 
       # Name your own copy of arcmeta, at the release that your cluster runs.
       - uses: actions/checkout@v5
@@ -33,16 +31,15 @@ jobs:
         with:
           go-version-file: .arcmeta/go.mod
           cache-dependency-path: .arcmeta/go.sum
-      - run: go -C .arcmeta install ./cmd/arcmeta
+      - run: go -C .arcmeta install ./cmd/arcmeta && rm -rf .arcmeta
 
-      - run: arcmeta lint policies runners -o github
-      - run: arcmeta test policies
+      - run: arcmeta lint . -o github
+      - run: arcmeta test .
       - name: Show what changes
         env:
           IS_APPROVED: ${{ contains(github.event.pull_request.labels.*.name, 'metadata-change-approved') }}
         run: |
           gate=(--fail-on 'NoMatch,Held,Conflict')
           [ "$IS_APPROVED" = true ] || gate+=(--fail-on-change)
-          arcmeta eval --base "$RUNNER_TEMP/base/policies" -p policies \
-            --base-objects "$RUNNER_TEMP/base/runners" -f runners --render \
+          arcmeta eval --base "$RUNNER_TEMP/base" -p . --base-objects "$RUNNER_TEMP/base" -f . --render \
             -o summary "${gate[@]}" >> "$GITHUB_STEP_SUMMARY"

@@ -100,5 +100,16 @@ func syntaxProblem(err error, cursor *yamldoc.Cursor, mayQuote bool) Problem {
 	return Problem{Message: located.Message, Hint: located.Hint, Position: positionAt(cursor, located.File.Name, located.Offset, mayQuote)}
 }
 
+// File returns the name of the document's file.
+func (d *Document) File() string { return d.section.File.Name }
+
 // JSON returns the document as kubectl would send it to the API server. It makes none of the checks of Decode.
 func (d *Document) JSON() string { return d.root.JSON() }
+
+// MadeFrom returns the document with the places of another one, from which a tool such as kustomize has made it. Its problems then
+// point into the file that a person wrote.
+func (d *Document) MadeFrom(source *Document) *Document {
+	made := *source
+	made.APIVersion, made.Kind, made.root = d.APIVersion, d.Kind, d.root.PlacedAs(source.root)
+	return &made
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/terminal"
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
@@ -18,79 +20,57 @@ import (
 // a change look harmless, so whatever suggests one gets a notice.
 
 // addBase completes an input that has been compiled.
-func (f *previewFlags) addBase(cmd *cobra.Command, input *dryrun.Input, progress *terminal.Progress) error {
-	input.Compare = len(f.base)+len(f.baseObjects) > 0
+func (f *previewFlags) addBase(cmd *cobra.Command, in *dryrun.Input, progress *terminal.Progress) error {
+	in.Compare = len(f.base)+len(f.baseObjects) > 0
 	f.noteNestedFolders("--base", f.base, "-p", f.policies)
 	f.noteNestedFolders("--base-objects", f.baseObjects, "-f", f.objects)
-	if len(f.base) > 0 && len(input.Base)+len(input.BaseConfigMaps) == 0 {
-		f.files.addNotices("there is no policy under --base, so those under -p count as new")
+	if len(f.base) > 0 && len(in.Base)+len(in.BaseConfigMaps) == 0 {
+		f.notices = append(f.notices, "there is no policy under --base, so those under -p count as new")
 	}
 	if len(f.baseObjects) == 0 {
 		if len(f.base) > 0 && !f.cluster {
-			dropCopies(input)
+			dropCopies(in)
 		}
 		return nil
 	}
 
-	documents, err := f.loadBaseObjects(cmd, progress)
+	request := f.request(f.baseObjects, progress)
+	request.Renderer.Lenient = true
+	documents, found, err := f.loader.Objects(cmd.Context(), request)
 	if err != nil {
-		return err
+		return errors.Join(errors.New("the objects before the change (--base-objects) cannot be read"), err)
 	}
-	stored, err := storedPolicies(documents)
+	f.before.Add(found)
+	stored, err := input.StoredPolicies(documents)
 	if err != nil {
 		return err
 	}
 	base := &dryrun.BaseObjects{Objects: objectsIn(documents, f.chosenNamespace)}
 	for _, policy := range stored {
-		base.Stored = append(base.Stored, policy.compile(f.chosenNamespace, input.Options))
+		base.Stored = append(base.Stored, policy.Compile(f.chosenNamespace, in.Options))
 	}
-	input.BaseObjects = base
-	if !slices.EqualFunc(hiddenRunnerSets(base.Objects), hiddenRunnerSets(input.Objects), isSameRunnerSet) {
-		f.hasUnseenChange = true
-		// This comes first, because the summary lists only the first few notices.
-		f.files.notices = slices.Insert(f.files.notices, 0,
-			"the change touches a runner set that is not previewed, because another has the same namespace and name; preview each by itself")
-	}
+	in.BaseObjects = base
 	if !slices.ContainsFunc(base.Objects, func(o *engine.Object) bool { return arc.RefOf(o).Kind == arc.RunnerSet }) {
-		f.files.addNotices("there is no runner set under --base-objects, so all count as new")
+		f.notices = append(f.notices, "there is no runner set under --base-objects, so all count as new")
 	}
 	if len(f.base) == 0 {
-		shareGivenFiles(input)
+		shareGivenFiles(in)
 	}
 	return nil
 }
 
-// hiddenRunnerSets returns the runner sets that a later one of the same namespace and name replaces in a preview. A repository
-// for several clusters usually has some.
-func hiddenRunnerSets(objects []*engine.Object) (hidden []*engine.Object) {
-	latest := map[arc.Ref]*engine.Object{}
-	for _, o := range objects {
-		if ref := arc.RefOf(o); ref.Kind == arc.RunnerSet {
-			if latest[ref] != nil {
-				hidden = append(hidden, latest[ref])
-			}
-			latest[ref] = o
-		}
-	}
-	return hidden
-}
-
-func isSameRunnerSet(a, b *engine.Object) bool {
-	return arc.RefOf(a) == arc.RefOf(b) && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && a.Field("spec") == b.Field("spec")
-}
-
 // dropCopies takes out of the objects the exact copies of what -p has. In a repository, -f often reaches the files of -p too. Such
 // a copy does not show that the policy or table existed before the change, as one with a uid from a cluster does.
-func dropCopies(input *dryrun.Input) {
-	input.Stored = slices.DeleteFunc(input.Stored, func(stored *engine.Policy) bool {
-		given := policyNamed(input.Policies, stored.Name())
+func dropCopies(in *dryrun.Input) {
+	in.Stored = slices.DeleteFunc(in.Stored, func(stored *engine.Policy) bool {
+		given := policyNamed(in.Policies, stored.Name())
 		return given != nil && stored.Source().GetUID() == "" && dryrun.SameSpec(given, stored)
 	})
 	given := map[configMapName]*engine.Object{}
-	for _, o := range input.ConfigMaps {
+	for _, o := range in.ConfigMaps {
 		given[nameOfConfigMap(o)] = o
 	}
-	input.Objects = slices.DeleteFunc(input.Objects, func(o *engine.Object) bool {
+	in.Objects = slices.DeleteFunc(in.Objects, func(o *engine.Object) bool {
 		other := given[nameOfConfigMap(o)]
 		return other != nil && o.UID == "" && maps.Equal(o.Labels, other.Labels) && o.Field("data") == other.Field("data")
 	})
@@ -98,14 +78,14 @@ func dropCopies(input *dryrun.Input) {
 
 // shareGivenFiles lets what -p has count before the change too, for lack of --base. That leaves out what the objects of either
 // side have a version of, because those tell what it was before, or that it is new.
-func shareGivenFiles(input *dryrun.Input) {
-	stored := slices.Concat(input.BaseObjects.Stored, input.Stored)
-	input.Base = slices.DeleteFunc(slices.Clone(input.Policies), func(given *engine.Policy) bool { return policyNamed(stored, given.Name()) != nil })
+func shareGivenFiles(in *dryrun.Input) {
+	stored := slices.Concat(in.BaseObjects.Stored, in.Stored)
+	in.Base = slices.DeleteFunc(slices.Clone(in.Policies), func(given *engine.Policy) bool { return policyNamed(stored, given.Name()) != nil })
 	amongObjects := map[configMapName]bool{}
-	for _, o := range slices.Concat(input.BaseObjects.Objects, input.Objects) {
+	for _, o := range slices.Concat(in.BaseObjects.Objects, in.Objects) {
 		amongObjects[nameOfConfigMap(o)] = true
 	}
-	input.BaseConfigMaps = slices.DeleteFunc(slices.Clone(input.ConfigMaps), func(given *engine.Object) bool { return amongObjects[nameOfConfigMap(given)] })
+	in.BaseConfigMaps = slices.DeleteFunc(slices.Clone(in.ConfigMaps), func(given *engine.Object) bool { return amongObjects[nameOfConfigMap(given)] })
 }
 
 // configMapName has the kind too, so that no other object passes for a ConfigMap.
@@ -131,7 +111,7 @@ func (f *previewFlags) noteNestedFolders(innerFlag string, innerPaths []string, 
 		}
 		for _, outer := range outerPaths {
 			if isWalkedFrom(outer, inner) {
-				f.files.addNotices(innerFlag + " " + inner + " is inside " + outerFlag + " " + outer + ", so its files count on both sides of the change, " +
+				f.notices = append(f.notices, innerFlag+" "+inner+" is inside "+outerFlag+" "+outer+", so its files count on both sides of the change, "+
 					"which can hide a difference; put the two folders side by side")
 			}
 		}

@@ -131,10 +131,10 @@ func TestTheGateRendersBothSides(t *testing.T) {
 		name: "an edited value shows", args: []string{"--base-objects", "old", "-f", "edited"}, code: exitFailed,
 		want: []string{"`\"3\"` | `\"4\"`", "before the change: values without a githubConfigUrl"},
 	}, {
-		name: "the summary names a file that was skipped", args: []string{"--base-objects", "old", "-f", "broken"},
-		want: []string{"may be incomplete", "broken/gpu.yaml", "0 of"},
+		name: "a new file that does not parse fails", args: []string{"--base-objects", "old", "-f", "broken"}, code: exitFailed,
+		want: []string{"gaps differ", "broken/gpu.yaml", "0 of"},
 	}, {
-		name: "an edit that another runner set hides fails", code: exitFailed, want: []string{"touches a runner set that is not previewed"},
+		name: "an edit that another runner set hides fails", code: exitFailed, want: []string{"The change touches", "not from edited/linux.yaml"},
 		args: []string{"--base-objects", "old", "--base-objects", "other", "-f", "edited", "-f", "other"},
 	}, {
 		name: "a hidden runner set that stays the same does not", wantNot: []string{"touches"},

@@ -18,7 +18,7 @@ import (
 // readCluster reads the input for --cluster: ARC's objects and the stored policies. It also sets f.view.
 func (f *previewFlags) readCluster(cmd *cobra.Command, options manifest.Options) (documents []manifest.Document, err error) {
 	readOptions := cluster.ReadOptions{Namespace: f.namespace, Secrets: f.secrets, SecretsGiven: cmd.Flags().Changed("secrets")}
-	readOptions.Notice = func(message string) { f.files.printCaveats(cmd, message) }
+	readOptions.Notice = func(message string) { f.notices = append(f.notices, message) }
 	documents, f.view, err = f.kube.read(cmd, readOptions, options, func(document manifest.Document) bool {
 		return document.IsPolicy() || arc.IsRelevant(document.Object) || document.Name == f.requestedName
 	})

@@ -11,6 +11,7 @@ import (
 
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/helm"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/render"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/terminal"
 	"arcmeta.dev/arcmeta/evaluator/arc"
@@ -83,14 +84,14 @@ func (f *evalFlags) run(cmd *cobra.Command) error {
 		report = preview.Run(cmd.Context())
 	}
 	progress.Stop()
-	f.printNotices(cmd, preview)
+	notices := f.printNotices(cmd, preview)
 
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	switch f.output {
 	case "diff":
 		render.Diff(out, terminal.Of(cmd.OutOrStdout()), report)
 	case "summary":
-		render.Summary(out, report, f.files.caveats)
+		render.Summary(out, report, notices)
 	case "json":
 		err = render.JSON(out, report)
 	case "yaml":
@@ -113,28 +114,35 @@ func withoutHelmValues(cmd *cobra.Command, documents []manifest.Document) []mani
 		places = append(places, cmp.Or(document.Place(), document.Kind+" "+document.Name))
 	}
 	if len(places) > 0 {
-		notice(cmd, "the output leaves out the documents that may hold Helm values or feed them, because those can be credentials: "+helm.List(places))
+		notice(cmd, "the output leaves out the documents that may hold Helm values or feed them, because those can be credentials: "+notes.List(places))
 	}
 	return kept
 }
 
-// withoutOutsiders leaves out what a symbolic link brought in from outside the input, unless the preview is about it. A link
-// in a stranger's repository could otherwise make -o yaml print any manifest of this machine. Secrets and Deployments
+// withoutOutsiders leaves out the objects that the user has not put in front of arcmeta, unless the preview is about them: those that a
+// symbolic link brought in from outside the input, and those that have been built. A stranger's repository could otherwise make -o yaml
+// print any manifest of this machine, or any hidden file as a ConfigMap. Secrets, Deployments and whatever has a Secret's value filled in
 // are always left out, because they can hold credentials.
 func withoutOutsiders(cmd *cobra.Command, documents []manifest.Document) (kept []manifest.Document) {
-	var files []string
+	var linked, built []string
 	for _, document := range documents {
 		kind := arc.RefOf(document.Object).Kind
 		isPreviewed := document.IsPolicy() || document.IsTable() || arc.IsRelevant(document.Object) && kind != arc.Secret && kind != arc.Deployment
-		if document.Outside && !isPreviewed {
-			files = append(files, document.File)
-		} else {
+		switch {
+		case document.Outside && !isPreviewed:
+			linked = append(linked, document.File)
+		case document.Route != nil && !isPreviewed, document.Variables != nil && document.Variables.HasSecret:
+			built = append(built, document.File)
+		default:
 			kept = append(kept, document)
 		}
 	}
-	if len(files) > 0 {
-		notice(cmd, "the output lacks some objects of "+helm.List(files)+
+	if len(linked) > 0 {
+		notice(cmd, "the output lacks some objects of "+notes.List(linked)+
 			", because a symbolic link leads out of the input; to print them, name the file with -f")
+	}
+	if len(built) > 0 {
+		notice(cmd, "the output lacks some objects that have been built from "+notes.List(built)+", because they can hold credentials")
 	}
 	return kept
 }
@@ -179,9 +187,6 @@ func (f *evalFlags) failureFor(verdict dryrun.Verdict) error {
 			differences = append(differences, string(difference))
 		}
 		return failf("there are changes (%s), and --fail-on-change is set", strings.Join(differences, ", "))
-	}
-	if f.failOnChange && f.hasUnseenChange {
-		return failf("a runner set has changed that the preview cannot show, and --fail-on-change is set")
 	}
 	for _, reason := range verdict.Reasons {
 		if slices.Contains(f.failOn, string(reason)) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/internal/sanitize"
 	"arcmeta.dev/arcmeta/policies"
 )
@@ -58,6 +61,13 @@ func printError(stderr io.Writer, err error) {
 		if line != "" {
 			_, _ = fmt.Fprintln(stderr, prefix+sanitize.Line(line))
 		}
+	}
+}
+
+// printNotes prints what a command without a preview has learnt about its files. found may be nil.
+func printNotes(cmd *cobra.Command, loader *input.Loader, found *notes.Notes) {
+	for _, message := range append(loader.Skipped(), cmp.Or(found, notes.New(nil)).Messages()...) {
+		notice(cmd, message)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/render"
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
@@ -77,13 +78,14 @@ func (f *exprFlags) loadObject(cmd *cobra.Command, names []string) (*dryrun.Prev
 
 // loadSamplePod builds a preview of the built-in runner pod, with the owners that its expressions can read.
 func (f *exprFlags) loadSamplePod(cmd *cobra.Command) (*dryrun.Preview, *engine.Object, error) {
-	files, err := f.files.readPolicies(f.policies, cmd.InOrStdin())
-	f.files.printNotices(cmd)
+	loader := &input.Loader{Stdin: cmd.InOrStdin()}
+	files, err := loader.Policies(f.policies)
+	printNotes(cmd, loader, files.Notes)
 	if err != nil {
 		return nil, nil, err
 	}
 	runnerSet := arc.Registered(arc.SampleRunnerSet(cmp.Or(f.namespace, "default")), arc.Version{})
-	compiled, err := files.compile(runnerSet.Namespace, f.prefixes.options())
+	compiled, err := files.Compile(runnerSet.Namespace, f.prefixes.options())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -98,7 +100,7 @@ func (f *exprFlags) loadSamplePod(cmd *cobra.Command) (*dryrun.Preview, *engine.
 	}
 	pod, family := arc.SampleChildWithRun(runnerSet, v1alpha1.RunnerPod, job, run)
 	preview, err := dryrun.New(cmd.Context(), dryrun.Input{
-		Objects: append(family, runnerSet), Policies: compiled, ConfigMaps: files.configMapsIn(runnerSet.Namespace),
+		Objects: append(family, runnerSet), Policies: compiled, ConfigMaps: files.ConfigMapsIn(runnerSet.Namespace),
 	})
 	return preview, pod, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/render"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/terminal"
@@ -90,12 +91,12 @@ func (f *keysFlags) isChosenRunnerSet(o *engine.Object) bool {
 func (f *keysFlags) read(cmd *cobra.Command) ([]manifest.Document, error) {
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	defer progress.Stop()
-	options := objectOptions(progress)
+	options := input.Options(false, counting(progress))
 	if !f.cluster {
-		var files fileLoader
-		_, documents, err := files.readObjects(f.objects, cmd.InOrStdin(), options)
+		loader := &input.Loader{Stdin: cmd.InOrStdin()}
+		documents, found, err := loader.Dump(f.objects, options)
 		progress.Stop()
-		files.printNotices(cmd)
+		printNotes(cmd, loader, found)
 		return documents, err
 	}
 	// Keys stay on Secrets after the controller has lost its --secrets, and on orphans after ARC has been uninstalled.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/render"
 	"arcmeta.dev/arcmeta/evaluator/lint"
 )
@@ -38,13 +39,13 @@ A PATH is a file, a folder, - for standard input, or library:NAME.`,
 
 func (f *lintFlags) run(cmd *cobra.Command, paths []string) error {
 	// A syntax error does not stop lint. It becomes a diagnostic like any other mistake.
-	var files fileLoader
-	documents, syntaxErrors, err := files.readDocuments(paths, cmd.InOrStdin())
-	files.printNotices(cmd)
+	loader := &input.Loader{Stdin: cmd.InOrStdin()}
+	documents, err := loader.Built(paths)
+	printNotes(cmd, loader, documents.Notes)
 	if err != nil {
 		return err
 	}
-	report := lint.Check(documents, syntaxErrors, f.prefixes.options())
+	report := lint.Check(documents.All, documents.SyntaxErrors, f.prefixes.options())
 	// Success with nothing checked would hide a wrong path in a CI job.
 	if report.Summary.Checked == 0 && len(report.Diagnostics) == 0 {
 		return errors.New("found no policy and no Argo CD Application to check; name a folder that has one, or start with a policy from \"arcmeta library\"")

@@ -10,13 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/helm"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/terminal"
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/evaluator/cluster"
 	"arcmeta.dev/arcmeta/evaluator/dryrun"
-	"arcmeta.dev/arcmeta/policies"
 )
 
 // previewFlags name the policies and objects that eval, explain and expr work on. The three commands share them, and
@@ -46,17 +48,18 @@ type previewFlags struct {
 
 	// The fields below are set by load.
 
-	// files has the notices about the files that it read.
-	files fileLoader
+	// loader reads the files. notices are what the user should know about them, and after and before what could not be worked out on each
+	// side of a change.
+	loader        input.Loader
+	notices       []string
+	after, before *notes.Notes
 	// view is what it has learnt about the cluster besides its objects. It is zero without --cluster.
 	view cluster.View
 	// storedDocuments are the policies among the objects.
 	storedDocuments []manifest.Document
 	// given and earlier are what -p and --base hold, and chosenNamespace is the namespace for documents that have none.
-	given, earlier  policyFiles
+	given, earlier  input.Policies
 	chosenNamespace string
-	// hasUnseenChange is set if a runner set differs from --base-objects, but another of the same name hides it.
-	hasUnseenChange bool
 }
 
 func (f *previewFlags) register(cmd *cobra.Command) {
@@ -107,18 +110,25 @@ func (f *previewFlags) validate(cmd *cobra.Command) error {
 // previewSources is everything that the flags name, read but not compiled yet.
 type previewSources struct {
 	// given are the policies of -p, and base those of --base.
-	given, base policyFiles
+	given, base input.Policies
 	// documents are the objects of -f or --cluster, and stored the policies among them.
 	documents []manifest.Document
-	stored    []parsedPolicy
+	stored    []input.Policy
 }
 
 // load reads and compiles the input. It returns the preview, and the documents that the preview's objects came from.
-func (f *previewFlags) load(cmd *cobra.Command, progress *terminal.Progress) (*dryrun.Preview, []manifest.Document, error) {
+func (f *previewFlags) load(cmd *cobra.Command, progress *terminal.Progress) (preview *dryrun.Preview, documents []manifest.Document, err error) {
 	if err := cmp.Or(f.render.validate(cmd, f), f.validate(cmd)); err != nil {
 		return nil, nil, err
 	}
-	defer f.files.printNotices(cmd)
+	f.loader.Stdin, f.after, f.before = cmd.InOrStdin(), notes.New(nil), notes.New(nil)
+	defer func() {
+		// A gap can be the reason for the error, and there is no preview to show it.
+		if err != nil {
+			f.notices = append(f.notices, f.after.Messages()...)
+			f.printOwnNotices(cmd)
+		}
+	}()
 	defer progress.Clear()
 	sources, err := f.read(cmd, progress)
 	if err != nil {
@@ -129,60 +139,102 @@ func (f *previewFlags) load(cmd *cobra.Command, progress *terminal.Progress) (*d
 			f.storedDocuments = append(f.storedDocuments, document)
 		}
 	}
-	input, err := f.compile(sources)
+	in, err := f.compile(sources)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := f.addBase(cmd, &input, progress); err != nil {
+	if err := f.addBase(cmd, &in, progress); err != nil {
 		return nil, nil, err
 	}
-	hadPolicy := len(input.Base) > 0 || input.BaseObjects != nil && len(input.BaseObjects.Stored) > 0
-	if len(input.Policies)+len(input.Stored) == 0 && !hadPolicy && !f.policyOptional {
+	in.BaseGaps, in.Gaps = notes.Compare(f.before, f.after)
+	hadPolicy := len(in.Base) > 0 || in.BaseObjects != nil && len(in.BaseObjects.Stored) > 0
+	if len(in.Policies)+len(in.Stored) == 0 && !hadPolicy && !f.policyOptional {
 		return nil, nil, errors.New("no policy found: give a MetadataPolicy or a ClusterMetadataPolicy with -p")
 	}
 	// With --base, an empty -p is meant: it previews the deletion of every policy.
-	if len(f.policies) > 0 && len(input.Policies) == 0 && len(f.base) == 0 {
-		f.files.addNotices("there is no policy under -p, so only the stored policies are used")
+	if len(f.policies) > 0 && len(in.Policies) == 0 && len(f.base) == 0 {
+		f.notices = append(f.notices, "there is no policy under -p, so only the stored policies are used")
 	}
-	input.Progress = progress.Counter("Evaluating")
+	in.Progress = progress.Counter("Evaluating")
 	newPreview := dryrun.New
 	if f.cluster {
 		newPreview = f.previewCluster
 	}
-	preview, err := newPreview(cmd.Context(), input)
+	preview, err = newPreview(cmd.Context(), in)
 	return preview, sources.documents, f.withInputForms(err)
 }
 
-// printNotices prints each reason why the preview may show too little.
-func (f *previewFlags) printNotices(cmd *cobra.Command, preview *dryrun.Preview) {
-	// A report has its gaps, so they are not kept among the caveats.
+// printNotices prints each reason why the preview may show too little, and returns those that are no gaps. A report has the others.
+func (f *previewFlags) printNotices(cmd *cobra.Command, preview *dryrun.Preview) (notices []string) {
+	f.notices = slices.Concat(f.notices, f.after.Notices, preview.Notices())
+	f.printOwnNotices(cmd)
 	for _, gap := range preview.Gaps() {
 		notice(cmd, gap.Message)
 	}
-	f.files.printCaveats(cmd, preview.Notices()...)
+	return f.notices
 }
 
-func (f *previewFlags) read(cmd *cobra.Command, progress *terminal.Progress) (previewSources, error) {
-	given, err := f.files.readPolicies(f.policies, cmd.InOrStdin())
+func (f *previewFlags) printOwnNotices(cmd *cobra.Command) {
+	for _, message := range slices.Concat(f.loader.Skipped(), f.notices) {
+		notice(cmd, message)
+	}
+}
+
+func (f *previewFlags) read(cmd *cobra.Command, progress *terminal.Progress) (sources previewSources, err error) {
+	if sources.given, err = f.loader.Policies(f.policies); err != nil {
+		return sources, err
+	}
+	f.after.Add(sources.given.Notes)
+	if sources.base, err = f.loader.Policies(f.base); err != nil {
+		return sources, err
+	}
+	if len(sources.base.Unreadable) > 0 {
+		return sources, sources.base.Unreadable
+	}
+	if len(f.base) > 0 {
+		f.before.Add(sources.base.Notes)
+	} else {
+		f.before.Add(sources.given.Notes)
+	}
+	if f.cluster {
+		sources.documents, err = f.readCluster(cmd, input.Options(f.keepJSON, counting(progress)))
+	} else {
+		request := f.request(f.objects, progress)
+		request.Values = f.render.values
+		var found *notes.Notes
+		sources.documents, found, err = f.loader.Objects(cmd.Context(), request)
+		if f.after.Add(found); len(f.baseObjects) == 0 {
+			f.before.Add(found)
+		}
+	}
 	if err != nil {
-		return previewSources{}, err
+		return sources, err
 	}
-	base, err := f.files.readPolicies(f.base, cmd.InOrStdin())
-	if err != nil {
-		return previewSources{}, err
+	sources.stored, err = input.StoredPolicies(sources.documents)
+	return sources, err
+}
+
+// request says how to load the objects at some paths.
+func (f *previewFlags) request(paths []string, progress *terminal.Progress) input.Request {
+	return input.Request{
+		Paths: paths, Namespace: f.namespace, KeepJSON: f.keepJSON, Progress: counting(progress),
+		Renderer: helm.Renderer{Chart: f.render.chart, Progress: progress.Show}, RenderAll: f.render.always,
 	}
-	if len(base.unreadable) > 0 {
-		return previewSources{}, base.unreadable
+}
+
+// counting returns a function that counts one object as read.
+func counting(progress *terminal.Progress) func() {
+	count := progress.Counter("Reading")
+	return func() { count(0) }
+}
+
+// withInputForms adds what -f takes to the error for an input without a runner set. It returns any other error as it is.
+func (f *previewFlags) withInputForms(err error) error {
+	if !errors.Is(err, dryrun.ErrNoRunnerSet) || f.cluster {
+		return err
 	}
-	documents, err := f.readObjects(cmd, progress)
-	if err != nil {
-		return previewSources{}, err
-	}
-	stored, err := storedPolicies(documents)
-	if err != nil {
-		return previewSources{}, err
-	}
-	return previewSources{given: given, base: base, documents: documents, stored: stored}, nil
+	return fmt.Errorf("%w, and nothing to render one from: give -f a values file with a githubConfigUrl, or a Flux HelmRelease or "+
+		"Argo CD Application of the chart %s", err, helm.ChartName)
 }
 
 // compile compiles the policies, and gives a namespace to the policies and objects that lack one.
@@ -192,22 +244,22 @@ func (f *previewFlags) compile(sources previewSources) (dryrun.Input, error) {
 		return dryrun.Input{}, err
 	}
 	f.given, f.earlier, f.chosenNamespace = sources.given, sources.base, namespace
-	input := dryrun.Input{Options: f.view.Options(f.prefixes.options()), Assume: f.assume, Jobs: f.jobs, NoSecrets: !f.secrets}
-	input.ConfigMaps, input.BaseConfigMaps = sources.given.configMapsIn(namespace), sources.base.configMapsIn(namespace)
-	input.Policies, err = sources.given.compile(namespace, input.Options)
+	in := dryrun.Input{Options: f.view.Options(f.prefixes.options()), Assume: f.assume, Jobs: f.jobs, NoSecrets: !f.secrets}
+	in.ConfigMaps, in.BaseConfigMaps = sources.given.ConfigMapsIn(namespace), sources.base.ConfigMapsIn(namespace)
+	in.Policies, err = sources.given.Compile(namespace, in.Options)
 	if err != nil {
 		return dryrun.Input{}, err
 	}
 	// Only the policies of -p must be valid. The others describe how things are now, and the change that is being
 	// previewed may be the one that repairs them.
-	for _, policy := range sources.base.parsed {
-		input.Base = append(input.Base, policy.compile(namespace, input.Options))
+	for _, policy := range sources.base.Parsed {
+		in.Base = append(in.Base, policy.Compile(namespace, in.Options))
 	}
 	for _, policy := range sources.stored {
-		input.Stored = append(input.Stored, policy.compile(namespace, input.Options))
+		in.Stored = append(in.Stored, policy.Compile(namespace, in.Options))
 	}
-	input.Objects = objectsIn(sources.documents, namespace)
-	return input, nil
+	in.Objects = objectsIn(sources.documents, namespace)
+	return in, nil
 }
 
 // objectsIn returns the objects of the documents. Those that need a namespace and have none get the given one.
@@ -219,46 +271,6 @@ func objectsIn(documents []manifest.Document, namespace string) (objects []*engi
 		objects = append(objects, document.Object)
 	}
 	return objects
-}
-
-// readObjects reads the objects from the files of -f, or from the cluster.
-func (f *previewFlags) readObjects(cmd *cobra.Command, progress *terminal.Progress) ([]manifest.Document, error) {
-	options := objectOptions(progress)
-	options.KeepJSON = f.keepJSON
-	if f.cluster {
-		return f.readCluster(cmd, options)
-	}
-	return f.loadPreviewedObjects(cmd, progress)
-}
-
-// objectOptions say how to decode ARC's objects, wherever they come from.
-func objectOptions(progress *terminal.Progress) manifest.Options {
-	countObject := progress.Counter("Reading")
-	return manifest.Options{
-		Progress: func() { countObject(0) },
-		// A malformed object is an error only if the preview could need it. Most Deployments are not ARC's.
-		Strict: func(apiVersion, kind string) bool {
-			known := arc.KindOf(apiVersion, kind)
-			return known != "" && known != arc.Deployment
-		},
-	}
-}
-
-// storedPolicies returns the policies among the objects. They stand for what is in the cluster now.
-func storedPolicies(documents []manifest.Document) ([]parsedPolicy, error) {
-	var stored []parsedPolicy
-	for _, document := range documents {
-		if !document.IsPolicy() {
-			continue
-		}
-		policy, problems := policies.FromJSON(document.JSON)
-		if policy != nil {
-			stored = append(stored, parsedPolicy{policy: policy, problems: problems})
-		} else if len(problems) > 0 {
-			return nil, fmt.Errorf("the %s %s among the objects cannot be read: %s", document.Kind, document.Name, problems.Line())
-		}
-	}
-	return stored, nil
 }
 
 // needsNamespace reports whether an object is a runner set, or looks like a child, and has no namespace.
@@ -273,9 +285,9 @@ func (f *previewFlags) defaultNamespace(sources previewSources) (string, error) 
 	if f.namespace != "" {
 		return f.namespace, nil
 	}
-	allPolicies := slices.Concat(sources.given.parsed, sources.base.parsed, sources.stored)
-	needed := slices.ContainsFunc(allPolicies, parsedPolicy.lacksNamespace) ||
-		slices.ContainsFunc(slices.Concat(sources.given.configMaps, sources.base.configMaps), parsedConfigMap.isTableWithoutNamespace)
+	allPolicies := slices.Concat(sources.given.Parsed, sources.base.Parsed, sources.stored)
+	needed := slices.ContainsFunc(allPolicies, input.Policy.LacksNamespace) ||
+		slices.ContainsFunc(slices.Concat(sources.given.ConfigMaps, sources.base.ConfigMaps), input.ConfigMap.IsTableWithoutNamespace)
 	hasRunnerSet := map[string]bool{}
 	for _, document := range sources.documents {
 		if document.Namespace == "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/internal/rawjson"
 	"arcmeta.dev/arcmeta/policies"
@@ -20,14 +21,14 @@ func (f *previewFlags) idOf(kind, namespace, name string) documentID {
 }
 
 // sourcesOf returns the documents of the policies and tables in some files.
-func (f *previewFlags) sourcesOf(files policyFiles) map[documentID]*policies.Document {
+func (f *previewFlags) sourcesOf(files input.Policies) map[documentID]*policies.Document {
 	sources := map[documentID]*policies.Document{}
-	for _, parsed := range files.parsed {
-		sources[f.idOf(parsed.document.Kind, parsed.policy.GetNamespace(), parsed.policy.GetName())] = parsed.document
+	for _, parsed := range files.Parsed {
+		sources[f.idOf(parsed.Document.Kind, parsed.Source.GetNamespace(), parsed.Source.GetName())] = parsed.Document
 	}
-	for _, configMap := range files.configMaps {
+	for _, configMap := range files.ConfigMaps {
 		if configMap.IsTable() {
-			sources[f.idOf(configMap.Kind, configMap.Namespace, configMap.Name)] = configMap.source
+			sources[f.idOf(configMap.Kind, configMap.Namespace, configMap.Name)] = configMap.Source
 		}
 	}
 	return sources

@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/input"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/render"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/terminal"
 	"arcmeta.dev/arcmeta/evaluator"
@@ -23,7 +25,8 @@ type testFlags struct {
 	filter, junitFile string
 	coverage, verbose bool
 
-	files fileLoader
+	loader input.Loader
+	notes  *notes.Notes
 }
 
 func newTestCommand() *cobra.Command {
@@ -80,15 +83,18 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string) error {
 
 // loadSuites loads the tests at the paths, with their policies.
 func (f *testFlags) loadSuites(cmd *cobra.Command, paths []string) ([]*policytest.Suite, error) {
-	defer f.files.printNotices(cmd)
-	documents, syntaxErrors, err := f.files.readDocuments(paths, cmd.InOrStdin())
+	f.loader.Stdin = cmd.InOrStdin()
+	documents, err := f.loader.Written(paths)
 	if err != nil {
 		return nil, err
 	}
-	if len(syntaxErrors) > 0 {
-		return nil, syntaxErrors
+	// A test file must not read the command's standard input.
+	f.loader.Stdin, f.notes = strings.NewReader(""), documents.Notes
+	defer printNotes(cmd, &f.loader, f.notes)
+	if len(documents.SyntaxErrors) > 0 {
+		return nil, documents.SyntaxErrors
 	}
-	return policytest.Load(documents, f.loadPolicies)
+	return policytest.Load(documents.All, f.loadPolicies)
 }
 
 func writeJUnit(path string, report *policytest.Report) error {
@@ -102,31 +108,32 @@ func writeJUnit(path string, report *policytest.Report) error {
 // loadPolicies loads the policies that one test lists, with their tables. A document without a namespace gets that of the first
 // policy that has one, so that all of them can apply to the same runner set.
 func (f *testFlags) loadPolicies(paths []string) ([]policytest.Policy, error) {
-	// A test file must not read a device, a pipe or the command's standard input.
+	// A test file must not read a device or a pipe.
 	for _, path := range paths {
 		if err := manifest.CheckRegular(path); err != nil {
 			return nil, err
 		}
 	}
-	files, err := f.files.readPolicies(paths, strings.NewReader(""))
+	files, err := f.loader.Policies(paths)
 	if err != nil {
 		return nil, err
 	}
+	f.notes.Add(files.Notes)
 	namespace := ""
-	for _, parsed := range files.parsed {
-		namespace = cmp.Or(namespace, parsed.policy.GetNamespace())
+	for _, parsed := range files.Parsed {
+		namespace = cmp.Or(namespace, parsed.Source.GetNamespace())
 	}
 	namespace = cmp.Or(namespace, "default")
-	compiled, err := files.compile(namespace, f.prefixes.options())
+	compiled, err := files.Compile(namespace, f.prefixes.options())
 	if err != nil {
 		return nil, err
 	}
 	if len(compiled) == 0 {
 		return nil, fmt.Errorf("there is no policy in %s", strings.Join(paths, ", "))
 	}
-	loaded, configMaps := make([]policytest.Policy, len(compiled)), files.configMapsIn(namespace)
+	loaded, configMaps := make([]policytest.Policy, len(compiled)), files.ConfigMapsIn(namespace)
 	for i, policy := range evaluator.WithTables(compiled, configMaps) {
-		loaded[i] = policytest.Policy{Policy: policy, Document: files.parsed[i].document, ConfigMaps: configMaps}
+		loaded[i] = policytest.Policy{Policy: policy, Document: files.Parsed[i].Document, ConfigMaps: configMaps}
 	}
 	return loaded, nil
 }

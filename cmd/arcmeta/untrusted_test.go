@@ -41,7 +41,7 @@ func TestNoHelmValueIsPrinted(t *testing.T) {
 			wantNot: []string{madeUpToken, "kind: HelmRelease", "kind: AutoscalingRunnerSet"},
 		},
 		{name: "by the chart", args: []string{"-f", "refused.yaml"}, code: exitCannotRun, want: []string{"the chart refuses", "helm template"}, wantNot: hidden},
-		{name: "by helm", args: []string{"-f", "comma.yaml"}, code: exitCannotRun, want: []string{"helm failed"}, wantNot: hidden},
+		{name: "by helm", args: []string{"-f", "comma.yaml"}, code: exitCannotRun, want: []string{"helm cannot set"}, wantNot: hidden},
 		{name: "in a notice", args: []string{"-f", "bad", "-f", "good"}, want: []string{"bad/a.yaml:3"}, wantNot: hidden},
 		{name: "in an address", args: []string{"-f", "address.yaml"}, want: []string{"more.yaml"}, wantNot: hidden},
 		{name: "as a name", args: []string{"-f", "name.yaml"}, code: exitCannotRun, want: []string{"not a valid release name"}, wantNot: hidden},

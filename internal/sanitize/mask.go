@@ -1,4 +1,4 @@
-package helm
+package sanitize
 
 import (
 	"encoding/base64"
@@ -6,27 +6,21 @@ import (
 	"strings"
 )
 
-// This file keeps a release's values out of helm's errors. A chart can quote any value, and may first split, escape, encode or
-// shorten it, so the parts of a value are masked as well as the whole.
-
 const (
 	maskMark = "***"
 	// minMaskedRun is the length from which a part of a value is masked wherever it appears.
 	minMaskedRun = 8
 	// minMaskedWord is the length from which a word of a long value is masked where it stands alone. Shorter ones, such as "to",
-	// say nothing about the value, and helm needs them.
+	// say nothing about the value, and the message needs them.
 	minMaskedWord = 4
 )
 
 // wordOrEscape matches escapes too, so that the n of \n does not count as a part of the next word.
 var wordOrEscape = regexp.MustCompile(`\\u[0-9a-fA-F]{4}|\\[nrt]|[\pL\pN_-]+`)
 
-// mask returns text without the release's string values.
-func (r Release) mask(text string) string {
-	secrets := appendStrings(nil, map[string]any(r.values))
-	for _, p := range r.parameters {
-		secrets = append(secrets, p.value)
-	}
+// Mask returns another program's message without some secrets. The program may first split, escape, encode or shorten one, so
+// their parts are masked as well as the whole.
+func Mask(text string, secrets []string) string {
 	var all strings.Builder
 	words := map[string]bool{}
 	for _, secret := range secrets {
@@ -63,21 +57,4 @@ func (r Release) mask(text string) string {
 		}
 	}
 	return masked.String()
-}
-
-// appendStrings appends every string in a Helm value, at any depth.
-func appendStrings(all []string, value any) []string {
-	switch value := value.(type) {
-	case string:
-		all = append(all, value)
-	case []any:
-		for _, item := range value {
-			all = appendStrings(all, item)
-		}
-	case map[string]any:
-		for _, member := range value {
-			all = appendStrings(all, member)
-		}
-	}
-	return all
 }

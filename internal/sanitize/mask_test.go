@@ -1,12 +1,9 @@
-package helm
+package sanitize
 
 import "testing"
 
 func TestMask(t *testing.T) {
-	release := Release{
-		values:     values{"a": []any{map[string]any{"b": "made-up-0123456789"}}, "short": "p@5", "script": "go to work\nhunter2", "number": 5000},
-		parameters: []parameter{{path: "c", value: "x,sesame"}},
-	}
+	secrets := []string{"made-up-0123456789", "p@5", "go to work\nhunter2", "x,sesame"}
 	for text, want := range map[string]string{
 		`cannot use "made-up-0123456789" here`:   `cannot use "***" here`,
 		"the name ci-made-up-0123 is cut":        "the name ci-*** is cut",
@@ -16,7 +13,7 @@ func TestMask(t *testing.T) {
 		`key "sesame" has no value`:              `key "***" has no value`,
 		"maxRunners has to be greater than 5000": "maxRunners has to be greater than 5000",
 	} {
-		if got := release.mask(text); got != want {
+		if got := Mask(text, secrets); got != want {
 			t.Errorf("%s became %s, want %s", text, got, want)
 		}
 	}

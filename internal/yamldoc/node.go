@@ -1,7 +1,9 @@
 package yamldoc
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"arcmeta.dev/arcmeta/internal/rawjson"
 )
@@ -189,4 +191,26 @@ func (n *Node) appendJSON(out []byte) []byte {
 		return rawjson.AppendString(out, n.Text)
 	}
 	return append(out, n.Literal...)
+}
+
+// PlacedAs returns a copy of a tree that another tool has made from source, with the places that its values have in source's file. A value
+// that source lacks gets the place of its nearest parent there.
+func (n *Node) PlacedAs(source *Node) *Node {
+	if source.Tag != "" || n.Kind == source.Kind && n.Kind != Map && n.Kind != List && n.Text == source.Text {
+		return source
+	}
+	placed, parent := *n, &Node{Offset: source.Offset, Kind: List}
+	placed.Offset, placed.Items, placed.Fields = source.Offset, slices.Clone(n.Items), slices.Clone(n.Fields)
+	for i, item := range n.Items {
+		earlier := parent
+		if i < len(source.Items) {
+			earlier = source.Items[i]
+		}
+		placed.Items[i] = item.PlacedAs(earlier)
+	}
+	for i, field := range n.Fields {
+		earlier := cmp.Or(source.Field(field.Name), &Field{Key: parent, Value: parent})
+		placed.Fields[i].Key, placed.Fields[i].Value = field.Key.PlacedAs(earlier.Key), field.Value.PlacedAs(earlier.Value)
+	}
+	return &placed
 }

@@ -30,6 +30,7 @@ const rounds = 7
 func inProcess(t rig.T) {
 	// This must come first, while this process is still small. On Linux, a child's peak memory starts at its parent's.
 	measureEval(t)
+	measureRepositories(t)
 
 	contenders := []workload.Contender{
 		workload.Kubernetes(), workload.Engine(1, 1), workload.Webhook(), workload.Engine(2, 2), workload.Engine(2, 100),

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/internal/sanitize"
 )
 
@@ -49,7 +50,7 @@ func runHelm(ctx context.Context, release Release, stdin string, arguments []str
 			words = append(words, strings.TrimPrefix(line, "Error: "))
 		}
 	}
-	return "", fmt.Errorf("helm failed: %s", release.mask(sanitize.Shorten(cmp.Or(strings.Join(words, " "), err.Error()), maxHelmWords)))
+	return "", fmt.Errorf("helm failed: %s", manifest.Mask(sanitize.Shorten(cmp.Or(strings.Join(words, " "), err.Error()), maxHelmWords), release.values.json()))
 }
 
 // failure returns the error for a release that could not be rendered. It includes the command that renders it by hand.

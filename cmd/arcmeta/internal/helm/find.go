@@ -2,33 +2,23 @@ package helm
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	kubejson "k8s.io/apimachinery/pkg/util/json"
-
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/argocd"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 )
-
-// Files gives the files of the input that a document names. A *manifest.Input is one.
-type Files interface {
-	Lookup(path string) (manifest.File, bool)
-}
 
 // Input is where Find looks for releases.
 type Input struct {
 	// Documents must have their JSON wherever NeedsJSON asks for it.
 	Documents []manifest.Document
-	Files     Files
-	// Folders are the folders that the user named. A path in a document usually starts at one of them.
-	Folders []string
+	Files     *manifest.Input
 	// Namespace is for a release that names none. If it is empty, such a release gets "default" and a notice.
 	Namespace string
 	// Values are the files of --values, which together are one release.
@@ -38,32 +28,32 @@ type Input struct {
 // Found is what Find found.
 type Found struct {
 	Releases []Release
-	// Notices say where the releases may differ from what a cluster would get.
-	Notices []string
+	Notes    *notes.Notes
 	// Mistakes has an error for each release that cannot be rendered as it is written.
 	Mistakes []error
-
-	// usedFiles has the names of the files that a release takes values from.
-	usedFiles map[string]bool
-	// valueSources are the ConfigMaps and Secrets that a release takes values from.
-	valueSources map[*engine.Object]bool
+	// Wanted are the names of the objects that the releases refer to, whether or not the input has them.
+	Wanted []string
 }
 
-// NeedsJSON reports whether Find may need the whole text of an object. That is not so for ARC's children, of which there
+// NeedsJSON reports whether the whole text of an object may be needed. That is not so for ARC's children, of which there
 // can be many thousands.
 func NeedsJSON(o *engine.Object) bool {
-	return arc.KindOf(o.APIVersion, o.Kind) == "" || o.Kind == "Secret" && len(o.OwnerReferences) == 0
+	kind := arc.KindOf(o.APIVersion, o.Kind)
+	return kind == "" || kind == arc.RunnerSet || kind == arc.Namespace || kind == arc.Secret && len(o.OwnerReferences) == 0
 }
 
 // Find returns the releases of ARC's chart that the input describes. It runs nothing.
 func Find(input Input) Found {
-	f := finder{Input: input, Found: Found{usedFiles: map[string]bool{}, valueSources: map[*engine.Object]bool{}}}
+	f := finder{
+		Input: input, Found: Found{Notes: notes.New(input.Files)}, index: manifest.NewIndex(input.Documents),
+		usedFiles: map[string]bool{}, valueSources: map[*engine.Object]bool{},
+	}
 	f.findValuesFlag()
 	for _, document := range f.Documents {
 		switch {
-		case is(document, fluxHelmGroup, "HelmRelease"):
+		case document.Is(fluxHelmGroup, "HelmRelease"):
 			f.check(document, f.findFlux(document))
-		case is(document, argoGroup, "Application"):
+		case document.Is(argocd.Group, "Application"):
 			f.check(document, f.findArgoCD(document))
 		}
 	}
@@ -72,8 +62,7 @@ func Find(input Input) Found {
 	// These come last, because a file that one of the others uses is no release of its own.
 	f.findValuesFiles()
 	if len(f.withoutNamespace) > 0 {
-		f.Notices = append(f.Notices, fmt.Sprintf(
-			`no namespace is given for %s, so "default" is assumed; name the right one with -n`, List(f.withoutNamespace)))
+		f.Notes.Notice(`no namespace is given for %s, so "default" is assumed; name the right one with -n`, notes.List(f.withoutNamespace))
 	}
 	return f.Found
 }
@@ -82,140 +71,100 @@ func Find(input Input) Found {
 type finder struct {
 	Input
 	Found
+	index manifest.Index
+	// usedFiles has the files, and valueSources the ConfigMaps and Secrets, that a release takes values from.
+	usedFiles    map[string]bool
+	valueSources map[*engine.Object]bool
 	// withoutNamespace has the places of the releases that got the namespace "default".
 	withoutNamespace []string
 	// fluxNames has the names of the HelmReleases that were found.
 	fluxNames []string
 }
 
-func (f *finder) notice(origin, format string, args ...any) {
-	f.Notices = append(f.Notices, origin+": "+fmt.Sprintf(format, args...))
-}
-
-// check records the error, if any, of reading a document.
+// check records the error, if any, of reading a document. With a variable that is not known, that may be no mistake.
 func (f *finder) check(document manifest.Document, err error) {
-	if err != nil {
-		f.Mistakes = append(f.Mistakes, fmt.Errorf("%s: %w", originOf(document), err))
+	if err == nil {
+		return
+	}
+	if err = fmt.Errorf("%s: %w", document.Origin(), err); len(variablesOf(document)) > 0 {
+		f.gap(document, "%v", err)
+	} else {
+		f.Mistakes = append(f.Mistakes, err)
 	}
 }
 
-// add completes a release and keeps it. Its Version is still the text of the document.
+// gap adds a gap for a document that gives no release.
+func (f *finder) gap(document manifest.Document, format string, args ...any) {
+	f.Notes.Gap(fmt.Sprintf(format, args...), []string{document.File}, manifest.DigestOf(document.JSON))
+}
+
+// add completes a release and keeps it.
 func (f *finder) add(release Release) {
 	if release.Namespace == "" && f.Namespace == "" {
 		f.withoutNamespace = append(f.withoutNamespace, release.place())
 	}
 	release.Namespace = cmp.Or(release.Namespace, f.Namespace, "default")
-	if err := release.validate(); err != nil {
+	if keys := release.values.without(secretKey).keysWith(manifest.IsEncrypted); len(keys) > 0 {
+		release.doubt("the values of %s are encrypted", notes.List(keys))
+	}
+	if keys := release.values.withoutPods().keysWith(manifest.IsTemplate); len(keys) > 0 {
+		release.doubt("the values of %s are a template, which arcmeta cannot fill in; pass the output of your tool to -f", notes.List(keys))
+	}
+	err := release.validate()
+	if err != nil && len(release.doubts) == 0 {
 		f.Mistakes = append(f.Mistakes, err)
 		return
 	}
-	version, ok := parseVersion(release.Version)
-	if !ok {
-		f.notice(release.Origin, "what it asks for is not a version of the chart, so that is ignored; choose the chart with --chart")
+	for _, doubt := range release.doubts {
+		f.Notes.Gap(release.Origin+": "+doubt, release.Files, release.Digest())
 	}
-	release.Version = version
-	if !release.has(urlKey) {
-		f.notice(release.Origin, "%s has no value, so %s is assumed", urlKey, placeholderURL)
+	if err != nil {
+		f.Notes.Notice("%v", err)
+		return
+	}
+	var isVersion bool
+	if release.Version, isVersion = parseVersion(release.wantedVersion); !isVersion {
+		f.Notes.Notice("%s: what it asks for is not a version of the chart, so that is ignored; choose the chart with --chart", release.Origin)
+	}
+	if !release.values.isSet(urlKey) {
+		f.Notes.Notice("%s: %s has no value, so %s is assumed", release.Origin, urlKey, placeholderURL)
 	}
 	for _, key := range []string{"minRunners", "maxRunners"} {
 		if _, err := strconv.Atoi(release.values.text(key)); err == nil {
-			f.notice(release.Origin, "the chart ignores %s, because the number is in quotes", key)
+			f.Notes.Notice("%s: the chart ignores %s, because the number is in quotes", release.Origin, key)
 		}
-	}
-	if keys := release.values.withVariables(); len(keys) > 0 {
-		f.notice(release.Origin, "the variables in %s are not filled in; to fill them in, pass the output of your tool to -f", List(keys))
 	}
 	f.Releases = append(f.Releases, release)
 }
 
-// isInInput reports whether a document may be rendered. One that a symbolic link brought in from elsewhere may not.
-func (f *finder) isInInput(document manifest.Document) bool {
-	_, found := f.Files.Lookup(document.File)
-	return found || document.File == manifest.StdinName
-}
-
-// refuseIfOutside reports whether a document that describes a release is outside the input, and says so in a notice.
+// refuseIfOutside reports whether a symbolic link has brought a document in from outside the input, which is a gap.
 func (f *finder) refuseIfOutside(document manifest.Document) bool {
-	if f.isInInput(document) {
-		return false
+	if document.Outside {
+		f.gap(document, "%s: this is not rendered, because a symbolic link leads out of the input; to use it, name it with -f", document.File)
 	}
-	f.notice(document.File, "this is not rendered, because a symbolic link leads out of the input; to use it, name it with -f")
-	return true
+	return document.Outside
 }
 
-// referenced returns the document of the input that another one refers to, or false. A namespace that is not known
-// matches any, since kustomize usually adds that later. A repository often has the same name once for each cluster, so the
-// one in the nearest folder is chosen.
-func (f *finder) referenced(from manifest.Document, group, kind, namespace, name string) (manifest.Document, bool) {
-	namespace = cmp.Or(namespace, f.Namespace)
-	var candidates []manifest.Document
-	for _, d := range f.Documents {
-		if is(d, group, kind) && d.Name == name && (d.Namespace == "" || namespace == "" || d.Namespace == namespace) && f.isInInput(d) {
-			candidates = append(candidates, d)
-		}
-	}
-	return nearest(from, candidates)
-}
-
-// nearest returns the candidate whose file has the most of its path in common with that of from.
-func nearest(from manifest.Document, candidates []manifest.Document) (manifest.Document, bool) {
-	if len(candidates) == 0 {
-		return manifest.Document{}, false
-	}
-	steps := func(d manifest.Document) []string { return strings.Split(filepath.ToSlash(d.File), "/") }
-	common := func(d manifest.Document) (count int) {
-		a, b := steps(from), steps(d)
-		for count < min(len(a), len(b)) && a[count] == b[count] {
-			count++
-		}
-		return count
-	}
-	return slices.MaxFunc(candidates, func(a, b manifest.Document) int {
-		return cmp.Or(cmp.Compare(common(a), common(b)), cmp.Compare(len(steps(b)), len(steps(a))))
-	}), true
-}
-
-// is reports whether a document has this API group and kind. The group of Kubernetes' core kinds is written "v1" here.
-func is(d manifest.Document, group, kind string) bool {
-	documentGroup, _, _ := strings.Cut(d.APIVersion, "/")
-	return d.Kind == kind && documentGroup == group
-}
-
-func originOf(d manifest.Document) string {
-	return strings.TrimSpace(fmt.Sprintf("%s:%d: %s %s", d.File, d.Line, d.Kind, d.Name))
-}
-
-// decode reads JSON as the API server does, for which the case of a field's name matters. Its error quotes no value.
-func decode(text string, into any) error {
-	err := kubejson.Unmarshal([]byte(text), into)
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		found, _, _ := strings.Cut(wrongType.Value, " ")
-		hint := ""
-		if wrongType.Type.Name() == "string" && (found == "number" || found == "bool") {
-			hint = "; put it in quotes"
-		}
-		return fmt.Errorf("%s has the wrong type (%s)%s", cmp.Or(wrongType.Field, "a value"), found, hint)
-	}
-	return err
-}
-
-// noteOtherChart adds a notice if a document gives the values of ARC's chart to a chart of another name, such as a fork.
-func (f *finder) noteOtherChart(document manifest.Document, chart string) {
-	if strings.Contains(document.JSON, urlKey) && !strings.HasSuffix(chart, ChartName+"-controller") && !f.refuseIfOutside(document) {
-		f.notice(originOf(document), "this is not rendered, because its chart is not %s; pass the output of helm template to -f", ChartName)
+// noteOtherChart adds a gap if a chart of another name gets the values of ARC's, as a fork does, or is another of ARC's for runner sets.
+// The release has its values.
+func (f *finder) noteOtherChart(document manifest.Document, chart string, release Release) {
+	hasOurValues := strings.Contains(release.values.json(), urlKey) || release.values.hasKey(ChartName)
+	if (manifest.MentionsChart(chart) || hasOurValues && !strings.Contains(chart, ChartName+"-controller")) && !f.refuseIfOutside(document) {
+		f.Notes.Gap(fmt.Sprintf("%s: this is not rendered, because its chart is not %s; pass the output of helm template to -f", document.Origin(), ChartName),
+			release.Files, release.Digest())
 	}
 }
 
-// noteUnknownKinds adds a notice for each object that holds the chart's values and is no part of a release, such as the
+// noteUnknownKinds adds a gap for each object that holds the chart's values and is no part of a release, such as the
 // HelmChart of k3s or a HelmRelease with a misspelt kind.
 func (f *finder) noteUnknownKinds() {
 	for _, d := range f.Documents {
-		isSource := f.valueSources[d.Object]
-		hasOwnNotice := is(d, fluxHelmGroup, "HelmRelease") || is(d, argoGroup, "Application") || toolOfDocument(d) != ""
-		namesItOtherwise := d.IsPolicy() || d.Kind == "CustomResourceDefinition" || !NeedsJSON(d.Object)
-		if d.Kind != "" && !isSource && !hasOwnNotice && !namesItOtherwise && strings.Contains(d.JSON, urlKey) && !f.refuseIfOutside(d) {
-			f.notice(originOf(d), "this has a %s, but arcmeta does not render a %s of %s; pass its values with --values",
-				urlKey, quote(d.Kind), quote(d.APIVersion))
+		isRead := f.valueSources[d.Object] || d.Is(fluxHelmGroup, "HelmRelease") || d.Is(argocd.Group, "Application") || toolOfDocument(d) != ""
+		namesItOtherwise := d.IsPolicy() || slices.Contains([]string{"", "CustomResourceDefinition", "Kustomization", "Component"}, d.Kind) || arc.IsRelevant(d.Object)
+		hasValues := strings.Contains(d.JSON, urlKey) || strings.HasPrefix(d.APIVersion, "helm.") && manifest.MentionsChart(d.JSON)
+		if !isRead && !namesItOtherwise && hasValues && !f.refuseIfOutside(d) {
+			f.gap(d, "%s: this has values for a runner set, but arcmeta does not render a %s of %s; pass its values with --values",
+				d.Origin(), notes.Quote(d.Kind), notes.Quote(d.APIVersion))
 		}
 	}
 }

@@ -3,116 +3,134 @@ package helm
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
-	"arcmeta.dev/arcmeta/internal/yamldoc"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 )
 
-const (
-	fluxHelmGroup   = "helm.toolkit.fluxcd.io"
-	fluxSourceGroup = "source.toolkit.fluxcd.io"
-)
+const fluxHelmGroup = "helm.toolkit.fluxcd.io"
 
 // helmRelease is what matters here of Flux's HelmRelease.
 type helmRelease struct {
-	Metadata struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-	} `json:"metadata"`
 	Spec struct {
 		ReleaseName     string            `json:"releaseName"`
 		TargetNamespace string            `json:"targetNamespace"`
 		Values          values            `json:"values"`
 		ValuesFrom      []valuesReference `json:"valuesFrom"`
-		CommonMetadata  struct {
-			Labels      map[string]string `json:"labels"`
-			Annotations map[string]string `json:"annotations"`
-		} `json:"commonMetadata"`
-		PostRenderers []struct{} `json:"postRenderers"`
+		CommonMetadata  manifest.Marks    `json:"commonMetadata"`
+		PostRenderers   []struct {
+			Kustomize kustomize.Edits `json:"kustomize"`
+		} `json:"postRenderers"`
 	} `json:"spec"`
-}
-
-// valuesReference names a key of a ConfigMap or a Secret. The key holds a values file, or with TargetPath a single value.
-type valuesReference struct {
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-	ValuesKey  string `json:"valuesKey"`
-	TargetPath string `json:"targetPath"`
-	Literal    bool   `json:"literal"`
-}
-
-func (r valuesReference) key() string { return cmp.Or(r.ValuesKey, "values.yaml") }
-
-func (r valuesReference) String() string {
-	return fmt.Sprintf("the key %s of the %s %s", quote(r.key()), r.Kind, quote(r.Name))
 }
 
 // fluxChart is the chart that a HelmRelease installs.
 type fluxChart struct {
 	// reference is a name, a path or an address. It is "" if the input does not show it.
 	reference, version string
-	hasValuesFiles     bool
+	valuesFiles        []string
+	// isPath is true if the reference is a path in a repository, and origins says where Flux takes the chart from.
+	isPath  bool
+	origins string
+}
+
+// variablesOf returns the variables of a HelmRelease, or of a source of its values, that the input has no value for. If no Flux
+// Kustomization in the input builds the document, then none has.
+func variablesOf(d manifest.Document) []string {
+	switch {
+	case d.Variables != nil:
+		return d.Variables.Unknown
+	case d.Kind == "Application":
+		return nil
+	}
+	return manifest.VariablesIn(d.JSON)
+}
+
+// use records that a release depends on a document of Flux.
+func (r *Release) use(d manifest.Document) {
+	r.Files, r.texts = append(r.Files, d.File), append(r.texts, d.JSON)
+	if names := variablesOf(d); len(names) > 0 {
+		r.doubt("%s", manifest.UnknownVariables(names))
+		if d.Variables != nil {
+			r.Files = append(r.Files, d.Variables.Files...)
+		}
+	}
 }
 
 // findFlux adds the release of a HelmRelease, if it is one of ARC's chart.
 func (f *finder) findFlux(document manifest.Document) error {
-	spec := gjson.Get(document.JSON, "spec")
-	chart := f.chartOfFlux(document, spec)
-	switch {
-	case chart.reference != "" && !isChart(chart.reference):
-		f.noteOtherChart(document, chart.reference)
-		return nil
-	case chart.reference == "" && (!spec.Get("chartRef").Exists() || !f.fluxValuesHaveURL(document, spec)):
-		return nil
-	case f.refuseIfOutside(document):
+	if !hasChart(document) {
 		return nil
 	}
 	var hr helmRelease
-	if err := decode(document.JSON, &hr); err != nil {
+	err := manifest.Unmarshal(document.JSON, &hr)
+	namespace := cmp.Or(document.Namespace, f.Namespace)
+	release := Release{
+		Origin: document.Origin(), file: document.File, line: document.Line,
+		Name: hr.releaseName(document.Name), Namespace: cmp.Or(hr.Spec.TargetNamespace, document.Namespace),
+	}
+	release.use(document)
+	chart := f.chartOfFlux(&release, document, namespace)
+	local := f.localChartOfFlux(&release, document, chart)
+	isOurs := isChart(chart.reference) || local.isOurs()
+	if !isOurs && len(hr.Spec.ValuesFrom) == 0 && !manifest.MentionsChart(document.JSON+chart.reference+`"`) {
+		return nil
+	}
+	sources, valuesErr := f.addFluxValues(&release, document, hr)
+	if isOurs = isOurs || chart.reference == "" && release.values.hasKey(urlKey); !isOurs {
+		f.noteOtherChart(document, chart.reference, release)
+		return nil
+	}
+	if f.refuseIfOutside(document) {
+		return nil
+	}
+	if err := cmp.Or(err, valuesErr); err != nil {
 		return err
 	}
-	if hr.Metadata.Namespace == "" && f.Namespace == "" {
-		hr.Metadata.Namespace = f.namespaceFromKustomize(document)
+	for _, source := range sources {
+		f.valueSources[source.Object] = true
 	}
-	release := Release{
-		Origin: originOf(document), file: document.File, line: document.Line,
-		Name: hr.releaseName(), Namespace: cmp.Or(hr.Spec.TargetNamespace, hr.Metadata.Namespace), Version: chart.version,
-		labels: map[string]string{}, annotations: hr.Spec.CommonMetadata.Annotations,
+	for _, file := range release.valuesOfChart {
+		f.usedFiles[file] = true
 	}
-	maps.Copy(release.labels, hr.Spec.CommonMetadata.Labels)
-	release.labels[fluxHelmGroup+"/name"] = hr.Metadata.Name
-	release.labels[fluxHelmGroup+"/namespace"] = cmp.Or(hr.Metadata.Namespace, f.Namespace, "default")
-	for _, reference := range hr.Spec.ValuesFrom {
-		if err := f.addFluxValues(&release, document, reference); err != nil {
-			return err
-		}
+	for _, name := range gjson.Get(document.JSON, "[spec.chartRef.name,spec.chart.spec.sourceRef.name,spec.valuesFrom.#.name].@flatten").Array() {
+		f.Wanted = append(f.Wanted, name.Str)
 	}
-	release.values = release.values.merge(hr.Spec.Values)
-
+	for _, notice := range release.notices {
+		f.Notes.Notice("%s: %s", release.Origin, notice)
+	}
 	if chart.reference == "" {
-		f.notice(release.Origin, "the source that chartRef names is not in the input, so the chart's version is not known; add it with -f")
+		f.Notes.Notice("%s: the source that chartRef names is not in the input, so the chart's version is not known; add it with -f", release.Origin)
 	}
-	if chart.hasValuesFiles {
-		f.notice(release.Origin, "the chart's valuesFiles are not read, so the preview lacks their values")
+	f.Notes.Assume([]string{document.ID()}, chart.origins+manifest.DigestOf(gjson.Get(document.JSON, "[spec.suspend,spec.kubeConfig]").Raw), document.File,
+		document.Origin()+": where it takes its chart from or installs it differs before and after the change, which the preview cannot follow")
+
+	for _, renderer := range hr.Spec.PostRenderers {
+		release.postRenderers = append(release.postRenderers, renderer.Kustomize)
 	}
-	if len(hr.Spec.PostRenderers) > 0 {
-		f.notice(release.Origin, "postRenderers are not applied; to see their effect, preview with --cluster")
-	}
+	marks := manifest.Marks{Labels: map[string]string{}, Annotations: hr.Spec.CommonMetadata.Annotations}
+	maps.Copy(marks.Labels, hr.Spec.CommonMetadata.Labels)
+	marks.Labels[fluxHelmGroup+"/name"], marks.Labels[fluxHelmGroup+"/namespace"] = document.Name, cmp.Or(namespace, "default")
+	release.marks, release.wantedVersion = func(manifest.Document) manifest.Marks { return marks }, chart.version
 	f.fluxNames = append(f.fluxNames, document.Name)
-	f.add(release)
+	f.addWithChart(release, local)
 	return nil
 }
 
-// releaseName returns the name that Flux gives the release.
-func (hr helmRelease) releaseName() string {
-	name := hr.Metadata.Name
+func hasChart(helmRelease manifest.Document) bool {
+	return gjson.Get(helmRelease.JSON, "spec.chart.spec.chart").Str != "" || gjson.Get(helmRelease.JSON, "spec.chartRef").Exists()
+}
+
+// releaseName returns the name that Flux gives the release of a HelmRelease of some name.
+func (hr helmRelease) releaseName(name string) string {
 	if hr.Spec.TargetNamespace != "" {
 		name = hr.Spec.TargetNamespace + "-" + name
 	}
@@ -125,79 +143,73 @@ func (hr helmRelease) releaseName() string {
 	return fmt.Sprintf("%s-%x", name[:40], hash[:6])
 }
 
-func (f *finder) chartOfFlux(document manifest.Document, spec gjson.Result) fluxChart {
-	chartSpec := spec.Get("chart.spec")
-	if ref := spec.Get("chartRef"); ref.Exists() {
-		namespace := cmp.Or(ref.Get("namespace").Str, document.Namespace)
-		source, found := f.referenced(document, fluxSourceGroup, ref.Get("kind").Str, namespace, ref.Get("name").Str)
-		if !found {
-			return fluxChart{}
+func (f *finder) chartOfFlux(release *Release, document manifest.Document, namespace string) (chart fluxChart) {
+	follow := func(ref gjson.Result) gjson.Result {
+		kind, name := ref.Get("kind").Str, ref.Get("name").Str
+		found := f.index.Find(document, manifest.FluxSourceGroup, kind, cmp.Or(ref.Get("namespace").Str, namespace), name)
+		if len(found) == 0 {
+			chart.origins += fmt.Sprintf("%q %q", kind, name)
+			return gjson.Result{}
 		}
-		chartSpec = gjson.Get(source.JSON, "spec")
-		if source.Kind == "OCIRepository" {
+		spec := gjson.Get(found[0].JSON, "spec")
+		if chart.origins += spec.Get("url").Raw; kind == "GitRepository" {
+			chart.origins += manifest.DigestOf(spec.Get("ref").Raw)
+		} else if kind != "HelmRepository" {
+			release.use(found[0])
+		}
+		return spec
+	}
+	spec := gjson.Get(document.JSON, "spec.chart.spec")
+	if ref := gjson.Get(document.JSON, "spec.chartRef"); ref.Exists() {
+		if spec = follow(ref); ref.Get("kind").Str == "OCIRepository" {
 			// Flux prefers a digest to these, but a digest does not tell the version.
-			version := cmp.Or(chartSpec.Get("ref.semver").String(), chartSpec.Get("ref.tag").String(), chartSpec.Get("ref.digest").Str)
-			tag, _, _ := strings.Cut(version, "@")
-			return fluxChart{reference: chartSpec.Get("url").Str, version: tag}
+			version := cmp.Or(spec.Get("ref.semver").String(), spec.Get("ref.tag").String(), spec.Get("ref.digest").Str)
+			chart.reference = spec.Get("url").Str
+			chart.version, _, _ = strings.Cut(version, "@")
+			return chart
 		}
 	}
-	return fluxChart{
-		reference: chartSpec.Get("chart").Str, version: chartSpec.Get("version").String(),
-		hasValuesFiles: len(chartSpec.Get("valuesFiles").Array()) > 0,
+	follow(spec.Get("sourceRef"))
+	chart.reference, chart.version = spec.Get("chart").Str, spec.Get("version").String()
+	chart.origins += chart.reference
+	chart.isPath = spec.Get("sourceRef.kind").Str == "GitRepository" || spec.Get("sourceRef.kind").Str == "Bucket"
+	for _, name := range spec.Get("valuesFiles").Array() {
+		chart.valuesFiles = append(chart.valuesFiles, name.Str)
 	}
+	return chart
 }
 
-// fluxValuesHaveURL reports whether the values of a HelmRelease, whose chart is not known, are those of ARC's chart.
-func (f *finder) fluxValuesHaveURL(document manifest.Document, spec gjson.Result) bool {
-	return spec.Get("values."+urlKey).Exists() || slices.ContainsFunc(spec.Get("valuesFrom").Array(), func(item gjson.Result) bool {
-		var reference valuesReference
-		if decode(item.Raw, &reference) != nil {
-			return false
+// localChartOfFlux returns the chart of a release if the input has it, and gives the release that chart's own values.
+func (f *finder) localChartOfFlux(release *Release, document manifest.Document, chart fluxChart) (local localChart) {
+	root, folder, found := f.Files.RepositoryFolder(document.File, chart.reference)
+	if chart.isPath && found {
+		local = f.chartIn(folder)
+	}
+	paths := []string{filepath.Join(folder, "values.yaml")}
+	if len(chart.valuesFiles) > 0 {
+		paths = nil
+	}
+	for _, name := range chart.valuesFiles {
+		if _, isThere := f.Files.Lookup(filepath.Join(root, name)); local.isOurs() && isThere {
+			paths = append(paths, filepath.Join(root, name))
+		} else if name != "values.yaml" {
+			release.doubt("the chart's values file %s is not in the input, so the preview lacks its values", notes.Quote(name))
 		}
-		source, _ := f.valuesSource(document, reference)
-		referenced, _ := parseValues(yamldoc.File{Text: source.text})
-		return reference.TargetPath == urlKey || referenced.hasKey(urlKey)
-	})
+	}
+	for _, path := range paths {
+		if file, found := f.Files.Lookup(path); found && local.isOurs() {
+			release.addFile(file)
+			release.valuesOfChart = append(release.valuesOfChart, file.Name)
+		}
+	}
+	return local
 }
 
-// addFluxValues applies one entry of valuesFrom to a release.
-func (f *finder) addFluxValues(release *Release, document manifest.Document, reference valuesReference) error {
-	if reference.Kind != "ConfigMap" && reference.Kind != "Secret" {
-		return errors.New("an entry of valuesFrom has a kind that is neither ConfigMap nor Secret")
+// noteFluxPatches adds a gap for each HelmRelease without a chart that seems to be a patch for one of ours.
+func (f *finder) noteFluxPatches() {
+	for _, d := range f.Documents {
+		if d.Is(fluxHelmGroup, "HelmRelease") && !hasChart(d) && (slices.Contains(f.fluxNames, d.Name) || strings.Contains(d.JSON, urlKey)) {
+			f.gap(d, "%s: this has no chart, so it is taken for a patch, but no kustomization in the input applies it", d.Origin())
+		}
 	}
-	source, err := f.valuesSource(document, reference)
-	if source.object != nil {
-		f.valueSources[source.object] = true
-	}
-	switch {
-	case err != nil && strings.HasPrefix(reference.TargetPath, secretKey+"."):
-		// A credential would get a placeholder anyway, but the user should know that nothing else was lost.
-		f.notice(release.Origin, "the credential in the %s %s %v, so it gets a placeholder", reference.Kind, quote(reference.Name), err)
-		release.parameters = append(release.parameters, parameter{path: reference.TargetPath})
-		return nil
-	case err != nil:
-		f.notice(release.Origin, "%v %v, so the preview lacks its values", reference, err)
-		return nil
-	case source.file != "":
-		f.usedFiles[source.file] = true
-	}
-	if reference.TargetPath != "" {
-		release.parameters = append(release.parameters, reference.parameter(source.text))
-		return nil
-	}
-	more, err := parseValues(yamldoc.File{Name: cmp.Or(source.file, reference.String()), Text: source.text})
-	release.values = release.values.merge(more)
-	return err
-}
-
-// parameter returns what a reference with a TargetPath sets. As in Flux, quotes around the value make it a string.
-func (r valuesReference) parameter(value string) parameter {
-	p := parameter{flag: setTyped, path: r.TargetPath, value: value, fromSecret: r.Kind == "Secret"}
-	isQuotedWith := func(mark string) bool { return strings.HasPrefix(value, mark) && strings.HasSuffix(value, mark) }
-	if r.Literal {
-		p.flag = setLiteral
-	} else if isQuotedWith(`"`) || isQuotedWith("'") {
-		p.flag, p.value = setString, strings.Trim(value, `"'`)
-	}
-	return p
 }

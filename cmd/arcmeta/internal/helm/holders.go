@@ -7,6 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/argocd"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 )
@@ -56,11 +58,11 @@ func holdsValues(d manifest.Document) bool {
 	case d.APIVersion == "" || d.Kind == "" || !gjson.Get(d.JSON, "metadata").Exists():
 		// What is no object is a values file, a helmfile or the like. Values can have a field named kind too.
 		return true
-	case isKustomization(d) || d.Kind == "Kustomization" || group == "builtin":
+	case kustomize.IsFile(d.File) || d.Kind == "Kustomization" || d.Kind == "Component" || group == "builtin":
 		// Their patches, generators and variables reach into releases.
 		return true
-	case group == argoGroup && strings.HasPrefix(d.Kind, "Application"),
-		strings.Contains(group, "helm") || strings.HasPrefix(d.Kind, "Helm") && group != fluxSourceGroup,
+	case group == argocd.Group && strings.HasPrefix(d.Kind, "Application"),
+		strings.Contains(group, "helm") || strings.HasPrefix(d.Kind, "Helm") && group != manifest.FluxSourceGroup,
 		d.Labels["owner"] == "helm": // Helm stores each release with its values in such a Secret or ConfigMap.
 		return true
 	}

@@ -8,7 +8,7 @@
 // version, and the last three are validated. The chart's address never comes from a document, and a path in a document
 // can only lead to a file that is in the input already.
 //
-// Any value may be a credential. So helm's errors are masked (mask.go), and documents with values are not printed (holders.go).
+// Any value may be a credential. So helm's errors are masked (command.go), and documents with values are not printed (holders.go).
 package helm
 
 import (
@@ -20,32 +20,28 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
-	"arcmeta.dev/arcmeta/internal/sanitize"
 )
 
 const (
 	// ChartName is the name of ARC's chart for a runner set.
-	ChartName = "gha-runner-scale-set"
+	ChartName = manifest.ChartName
 	// OfficialChart is where ARC publishes it.
 	OfficialChart = "oci://ghcr.io/actions/actions-runner-controller-charts/" + ChartName
 	// NewestVersion is the version of the chart for input that names none.
 	NewestVersion = "0.15.1"
 
-	// urlKey is the one value that every release must have, so values are recognized by it.
-	urlKey    = "githubConfigUrl"
+	urlKey    = manifest.URLKey
 	secretKey = "githubConfigSecret"
 
 	// maxReleaseName is Helm's limit, and maxRunnerSetName the chart's.
 	maxReleaseName   = 53
 	maxRunnerSetName = 45
-	// maxQuoted limits how much of a document's text a message repeats.
-	maxQuoted = 200
+	maxVersion       = 200
 )
 
 var (
-	// chartMention matches the chart's name, but not that of the controller's chart, which starts with it.
-	chartMention = regexp.MustCompile(ChartName + `($|[^-\w]|-\d)`)
 	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.-]{1,40})?$`)
 	// versionRange matches a range that helm can resolve, such as 0.14.x or ">=0.13 <0.15".
 	versionRange = regexp.MustCompile(`^([~^<>=! ]*v?\d+(\.[\dxX*]+){0,2}(-0)?[ ,|-]*){1,6}$`)
@@ -58,42 +54,34 @@ type Release struct {
 	// Name and Namespace are valid names. Version is a version or a range, or "" if the input gives none.
 	Name, Namespace, Version string
 
-	// file and line are where Origin is.
-	file string
-	line int
+	// Files are those that the release is read from.
+	Files []string
+
+	// file and line are where Origin is, and texts has the documents that the release is read from, as they have been built.
+	file  string
+	line  int
+	texts []string
+	// wantedVersion is the version as the document writes it.
+	wantedVersion string
 
 	values values
-	// parameters are applied after values.
-	parameters []parameter
 	// valuesFiles are the files that give exactly these values, if there are such files. They appear in the command that a
-	// message suggests.
-	valuesFiles []string
-	// labels and annotations are what Flux adds to every object after rendering.
-	labels, annotations map[string]string
-	// application is the name of the Argo CD Application that installs the release, or "".
-	application string
+	// message suggests. valuesOfChart are the values files that Flux or Argo CD passes to the chart.
+	valuesFiles, valuesOfChart []string
+	// postRenderers change the rendered objects, and marks, which may be nil, gives what the deployment tool then adds to one.
+	postRenderers []kustomize.Edits
+	marks         func(manifest.Document) manifest.Marks
+	// doubts are the messages of the release's gaps. With notices, they are kept until it is known to be one of ARC's chart.
+	doubts, notices []string
 }
 
-// parameter is one value that is set by its path, as with helm's --set.
-type parameter struct {
-	flag        setFlag
-	path, value string
-	// fromSecret is true if the value comes from a Secret.
-	fromSecret bool
+func (r *Release) doubt(format string, args ...any) {
+	r.doubts = append(r.doubts, fmt.Sprintf(format, args...))
 }
 
-// setFlag says how helm reads the value of a parameter.
-type setFlag string
-
-const (
-	setTyped   setFlag = "--set"
-	setString  setFlag = "--set-string"
-	setLiteral setFlag = "--set-literal"
-)
-
-// Mentions reports whether text names the chart or its values, and so may describe a release.
-func Mentions(text string) bool {
-	return strings.Contains(text, urlKey) || chartMention.MatchString(text)
+// Digest stands for all that is known of the release.
+func (r Release) Digest() string {
+	return manifest.DigestOf(strings.Join(append(slices.Clip(r.texts), r.values.json()), "\n---\n"))
 }
 
 // isChart reports whether a chart's name, path or address is that of ARC's chart.
@@ -126,7 +114,7 @@ func parseVersion(text string) (version string, ok bool) {
 	if text == "" || text == "*" || text == "latest" {
 		return "", true
 	}
-	if len(text) <= maxQuoted && (exactVersion.MatchString(text) || versionRange.MatchString(text)) {
+	if len(text) <= maxVersion && (exactVersion.MatchString(text) || versionRange.MatchString(text)) {
 		return text, true
 	}
 	return "", false
@@ -134,23 +122,11 @@ func parseVersion(text string) (version string, ok bool) {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// releaseName makes a valid release name of any text.
+// releaseName makes a valid release name of any text. It keeps one that is valid already.
 func releaseName(text string) string {
+	if len(text) <= maxRunnerSetName && len(validation.IsDNS1123Subdomain(text)) == 0 {
+		return text
+	}
 	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
 	return cmp.Or(strings.TrimRight(name[:min(len(name), maxRunnerSetName)], "-"), "runners")
-}
-
-// quote makes a name from a document fit for a message. It is not for values, which no message may quote.
-func quote(text string) string {
-	return fmt.Sprintf("%q", sanitize.Shorten(text, maxQuoted))
-}
-
-// List names the first few items for a message, and counts the others.
-func List(items []string) string {
-	const maxListed = 3
-	items = slices.Compact(slices.Clone(items))
-	if len(items) <= maxListed {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), len(items)-maxListed)
 }

@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"k8s.io/client-go/util/workqueue"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/internal/yamldoc"
 )
@@ -26,17 +27,20 @@ type Renderer struct {
 	// Progress is called with a line that says what is being done. It is called from many goroutines at once.
 	Progress func(line string)
 
+	// Lenient makes a gap of every release that the chart refuses. That is for the state before a change, which may repair it.
+	Lenient bool
+
 	// cache is the folder for fetched charts.
 	cache string
 }
 
-// Render returns the objects of the releases, in order, and notices about them. One release that cannot be rendered is an
-// error, because a preview without it could show that nothing changes.
-func (r Renderer) Render(ctx context.Context, releases []Release) (objects []manifest.Document, notices []string, err error) {
+// Render returns the objects of the releases, in order, and adds to the notes. A release that cannot be rendered is an error, unless it
+// has a gap already, which may be the cause.
+func (r Renderer) Render(ctx context.Context, releases []Release, n *notes.Notes) (objects []manifest.Document, err error) {
 	if slices.ContainsFunc(releases, func(release Release) bool { return r.chartOf(release).isRemote() }) {
 		var release func()
 		if r.cache, release, err = openCache(); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		defer release()
 	}
@@ -44,9 +48,9 @@ func (r Renderer) Render(ctx context.Context, releases []Release) (objects []man
 	for _, release := range releases {
 		if chart := r.chartOf(release); charts[chart] == "" {
 			if charts[chart], err = r.localChart(ctx, chart); errors.Is(err, errNoHelm) {
-				return nil, nil, r.failure(release, err)
+				return nil, r.failure(release, err)
 			} else if err != nil {
-				return nil, nil, fmt.Errorf("%w\nIf you have a copy of the chart or a mirror, name it with --chart", r.failure(release, err))
+				return nil, fmt.Errorf("%w\nIf you have a copy of the chart or a mirror, name it with --chart", r.failure(release, err))
 			}
 		}
 	}
@@ -60,15 +64,25 @@ func (r Renderer) Render(ctx context.Context, releases []Release) (objects []man
 	})
 	var described []error
 	for i, failure := range failures {
-		// Without helm they all fail alike.
-		if failure != nil && (len(described) == 0 || !errors.Is(failure, errNoHelm)) {
-			described = append(described, r.failure(releases[i], failure))
+		release := releases[i]
+		if failure == nil {
+			rendered[i], failure = release.install(rendered[i], n)
+		}
+		switch {
+		case failure == nil:
+			r.noteVersion(release, rendered[i], n)
+		case errors.Is(failure, errNoHelm), errors.Is(failure, kustomize.ErrTooCostly):
+			return nil, r.failure(release, failure)
+		case r.Lenient || len(release.doubts) > 0:
+			n.Gap(fmt.Sprintf("%s cannot be rendered: %v", release.Origin, failure), release.Files, release.Digest())
+		default:
+			described = append(described, r.failure(release, failure))
 		}
 	}
 	if err := errors.Join(ctx.Err(), JoinFailures(described)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return slices.Concat(rendered...), versionNotices(releases, rendered), nil
+	return slices.Concat(rendered...), nil
 }
 
 // JoinFailures makes one error of the first few, or returns nil if there are none.
@@ -81,77 +95,70 @@ func JoinFailures(failures []error) error {
 
 // arguments returns helm's command line, which expects the values on standard input. Whatever comes from a document is
 // joined to its flag with "=", or comes after "--", so that it cannot be taken for a flag.
-func (r Release) arguments(chart string, parameters []parameter) []string {
-	arguments := []string{"template", "--namespace=" + r.Namespace, "--values=-"}
-	for _, p := range parameters {
-		arguments = append(arguments, fmt.Sprintf("%s=%s=%s", p.flag, p.path, p.value))
-	}
-	return append(arguments, "--", r.Name, chart)
+func (r Release) arguments(chart string) []string {
+	return []string{"template", "--namespace=" + r.Namespace, "--values=-", "--", r.Name, chart}
 }
 
 func (r Release) render(ctx context.Context, chart string) ([]manifest.Document, error) {
-	valuesJSON, parameters, err := r.helmInput()
+	output, err := runHelm(ctx, r, r.helmInput(), r.arguments(chart))
 	if err != nil {
 		return nil, err
 	}
-	output, err := runHelm(ctx, r, valuesJSON, r.arguments(chart, parameters))
+	documents, err := manifest.Read([]yamldoc.File{{Name: "helm's output", Text: output}}, manifest.AnyObject)
 	if err != nil {
-		return nil, err
+		return nil, errors.New(manifest.Mask(err.Error(), r.values.json()))
 	}
-	isKnown := func(apiVersion, kind string) bool { return arc.KindOf(apiVersion, kind) != "" }
-	documents, err := manifest.Read([]yamldoc.File{{Name: "helm's output", Text: output}}, manifest.Options{Strict: isKnown})
-	if err != nil {
-		return nil, errors.New(r.mask(err.Error()))
-	}
-	documents = slices.DeleteFunc(documents, func(d manifest.Document) bool {
-		// A RoleBinding tells where ARC runs, and one with a placeholder must not overrule those that know it.
-		return d.IsPolicy() || arc.ControllerNamespace(d.Object) == placeholderController
-	})
-	if !slices.ContainsFunc(documents, IsRunnerSet) {
+	if !slices.ContainsFunc(documents, manifest.Document.IsRunnerSet) {
 		return nil, fmt.Errorf("the chart gave no AutoscalingRunnerSet; check that it is %s", ChartName)
-	}
-	for i := range documents {
-		r.install(&documents[i])
 	}
 	return documents, nil
 }
 
-// install gives a rendered object what it gets on its way into the cluster.
-func (r Release) install(d *manifest.Document) {
-	d.Rendered, d.File, d.Line = true, r.file, r.line
-	if d.Namespace == "" {
-		d.Namespace = r.Namespace
+// install returns the rendered objects as they get into the cluster.
+func (r Release) install(rendered []manifest.Document, n *notes.Notes) (installed []manifest.Document, err error) {
+	var texts []string
+	for _, d := range rendered {
+		texts = append(texts, d.JSON)
 	}
-	d.Labels, d.Annotations = withKeys(d.Labels, r.labels), withKeys(d.Annotations, r.annotations)
-	if r.application != "" && IsRunnerSet(*d) {
-		id := fmt.Sprintf("%s:%s/%s:%s/%s", r.application, d.GroupVersionKind().Group, d.Kind, d.Namespace, d.Name)
-		d.Annotations = withKeys(d.Annotations, map[string]string{trackingAnnotation: id})
+	for _, edits := range r.postRenderers {
+		edited, err := edits.Apply(texts)
+		if errors.Is(err, kustomize.ErrTooCostly) {
+			return nil, fmt.Errorf("a post-renderer is refused, because %w", err)
+		} else if err != nil {
+			n.Gap(fmt.Sprintf("%s: a post-renderer fails, so the preview lacks its changes: %v", r.Origin, err), r.Files, r.Digest())
+			break
+		}
+		texts = edited
 	}
-}
-
-func withKeys(keys, more map[string]string) map[string]string {
-	if keys == nil {
-		return maps.Clone(more)
-	}
-	maps.Copy(keys, more)
-	return keys
-}
-
-// IsRunnerSet reports whether a document is an AutoscalingRunnerSet.
-func IsRunnerSet(d manifest.Document) bool { return arc.RefOf(d.Object).Kind == arc.RunnerSet }
-
-// versionNotices names the releases that were rendered with another version than they ask for. That happens with --chart.
-func versionNotices(releases []Release, rendered [][]manifest.Document) (notices []string) {
-	origins := map[string][]string{}
-	for i, release := range releases {
-		used := rendered[i][slices.IndexFunc(rendered[i], IsRunnerSet)].Labels["app.kubernetes.io/version"]
-		if exactVersion.MatchString(release.Version) && used != "" && used != release.Version {
-			difference := fmt.Sprintf("the chart has version %s, but %s is wanted", used, release.Version)
-			origins[difference] = append(origins[difference], release.place())
+	for _, text := range texts {
+		d := manifest.Document{Rendered: true, File: r.file, Line: r.line}.WithJSON(text)
+		if d.Namespace == "" {
+			d = d.WithJSON(manifest.Marks{Namespace: r.Namespace}.On(d.JSON))
+		}
+		if r.marks != nil {
+			d = d.WithJSON(r.marks(d).On(d.JSON))
+		}
+		// A RoleBinding tells where ARC runs, and one with a placeholder must not overrule those that know it.
+		if !d.IsPolicy() && arc.ControllerNamespace(d.Object) != placeholderController {
+			installed = append(installed, d)
 		}
 	}
-	for _, difference := range slices.Sorted(maps.Keys(origins)) {
-		notices = append(notices, difference+" by "+List(origins[difference]))
+	return installed, nil
+}
+
+// noteVersion notes it if a release has been rendered with another version than it asks for. That happens with --chart.
+func (r Renderer) noteVersion(release Release, rendered []manifest.Document, n *notes.Notes) {
+	i := slices.IndexFunc(rendered, manifest.Document.IsRunnerSet)
+	if i < 0 {
+		return
 	}
-	return notices
+	used, ignored := rendered[i].Labels["app.kubernetes.io/version"], ""
+	if _, isVersion := parseVersion(release.wantedVersion); !isVersion || release.Version != used && r.chartOf(release).version == "" {
+		ignored = release.wantedVersion
+	}
+	if exactVersion.MatchString(release.Version) && used != "" && used != release.Version {
+		n.Notice("the chart has version %s, but %s is wanted", used, release.Version)
+	}
+	n.Assume([]string{rendered[i].ID()}, "version "+ignored, release.file,
+		release.Origin+": it wants another version of the chart than before, but both sides are rendered with the same one")
 }

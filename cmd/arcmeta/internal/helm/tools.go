@@ -3,17 +3,19 @@ package helm
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/argocd"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 )
 
-// This file recognizes runner sets that arcmeta cannot render, so that a message can say what to do about them.
-
-const kustomizeRemedy = `run "kustomize build --enable-helm FOLDER | arcmeta eval -p POLICIES -f -"`
+// This file recognizes runner sets that arcmeta cannot render. Each tool's files are a gap, whose message says what to do about them.
 
 // tool is a way to describe runner sets that arcmeta does not read. Its value is a message, with %s for the files.
 type tool string
@@ -27,53 +29,87 @@ const (
 		`run "jsonnet FILE | arcmeta eval -p POLICIES -f -", or pipe in "tk show" if you use Tanka`
 	applicationSet tool = `found an ApplicationSet for runner sets in %s, which arcmeta cannot render; ` +
 		`run "argocd appset generate FILE -o yaml > applications.yaml", and add that file with -f`
-	kustomize tool = `found a kustomize helmCharts entry for a runner set in %s, which arcmeta cannot render; ` + kustomizeRemedy
 	template  tool = `found a template of a runner set's values in %s, which arcmeta cannot fill in; pass the finished values with --values`
 	legacyARC tool = `found ARC's legacy kinds (actions.summerwind.dev), such as RunnerDeployment, in %s; they are not supported, ` +
 		`because arcmeta works only with runner scale sets`
 )
 
-// Unrenderable returns one message for each tool that describes a runner set in the input. documents may be nil, if the
-// input could not be parsed.
-func Unrenderable(input *manifest.Input, documents []manifest.Document) (messages []string) {
-	files := map[tool][]string{}
-	note := func(t tool, file string) {
-		if t != "" && !slices.Contains(files[t], file) {
-			files[t] = append(files[t], file)
+// NoteOtherTools adds a gap for each tool that describes a runner set in the input. documents may be nil, if the input could not be
+// parsed. It returns the files of those gaps.
+func NoteOtherTools(input *manifest.Input, documents []manifest.Document, n *notes.Notes) (noted []string) {
+	files, names := map[tool][]string{}, input.Names()
+	textOf := func(name string) string {
+		file, _ := input.Lookup(name)
+		return file.Text
+	}
+	for _, name := range names {
+		if t := toolOfFile(name); t != "" && manifest.MentionsRunnerSet(textOf(name)) {
+			files[t] = append(files[t], name)
 		}
 	}
-	noteIfMentioned := func(name, text string) {
-		if t := toolOfFile(name); t != "" && Mentions(text) {
-			note(t, name)
+	for _, d := range documents {
+		t := toolOfDocument(d)
+		if t == applicationSet && !manifest.MentionsChart(d.JSON) {
+			// It may make an Application of each folder that it finds, and only those name ARC.
+			isOurs := func(name string) bool { return filepath.Ext(name) != ".md" && manifest.MentionsRunnerSet(textOf(name)) }
+			if !slices.ContainsFunc(namedIn(d.JSON, "/**", names), isOurs) {
+				continue
+			}
 		}
+		files[t] = append(files[t], d.File)
 	}
-	for _, file := range input.Files {
-		noteIfMentioned(file.Name, file.Text)
-	}
-	for _, file := range input.Skipped {
-		noteIfMentioned(file.Name, file.Text)
-	}
-	for _, name := range input.OtherFiles {
-		if toolOfFile(name) != "" {
-			// A file that cannot be read costs only this message.
-			text, _ := manifest.ReadStart(name)
-			noteIfMentioned(name, text)
+	for _, t := range []tool{terraform, helmfile, jsonnet, applicationSet, template} {
+		var digests []string
+		for _, name := range slices.Compact(files[t]) {
+			for _, other := range namedIn(textOf(name), "", names) {
+				digests = append(digests, input.Digest(other))
+			}
+			// The files of a Terraform module are one text.
+			for _, other := range names {
+				if t == terraform && filepath.Dir(other) == filepath.Dir(name) && toolOfFile(other) == terraform {
+					digests = append(digests, input.Digest(other))
+				}
+			}
 		}
-	}
-	for _, document := range documents {
-		note(toolOfDocument(document), document.File)
-	}
-	for _, t := range []tool{terraform, helmfile, jsonnet, applicationSet, kustomize, template, legacyARC} {
 		if len(files[t]) > 0 {
-			messages = append(messages, fmt.Sprintf(string(t), List(files[t])))
+			n.Gap(fmt.Sprintf(string(t), notes.List(files[t])), files[t], digests...)
+			noted = append(noted, files[t]...)
 		}
 	}
-	return messages
+	if len(files[legacyARC]) > 0 {
+		n.Notice(string(legacyARC), notes.List(files[legacyARC]))
+	}
+	return noted
+}
+
+var (
+	placeholder = regexp.MustCompile(`\{\{.*?\}\}|\$\{.*?\}|\$\w+`)
+	pathWord    = regexp.MustCompile(`[\w*.-]+(/[\w*.-]+)+|[\w*-]+\.[a-z][a-z0-9]+\b`)
+	// pathStart matches what a path has before its first certain step.
+	pathStart = regexp.MustCompile(`^([*.]+/)+`)
+)
+
+// namedIn returns the names that end with a path in some text, followed by a suffix. The text is in a language that arcmeta cannot
+// run, so each placeholder stands for anything.
+func namedIn(text, suffix string, names []string) (named []string) {
+	const maxPaths = 500
+	var patterns []string
+	for _, word := range pathWord.FindAllString(placeholder.ReplaceAllString(text, "*"), maxPaths) {
+		if word = pathStart.ReplaceAllString(word, ""); strings.Trim(word, "*/.") != "" && strings.Count(word, "*") <= 4 {
+			patterns = append(patterns, "**/"+word+suffix)
+		}
+	}
+	for _, name := range names {
+		if slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, filepath.ToSlash(name)) }) {
+			named = append(named, name)
+		}
+	}
+	return named
 }
 
 func toolOfFile(name string) tool {
 	switch filepath.Ext(strings.TrimSuffix(name, ".json")) {
-	case ".tf", ".tofu", ".tftpl", ".hcl":
+	case ".tf", ".tfvars", ".tofu", ".tftpl", ".hcl":
 		return terraform
 	case ".jsonnet", ".libsonnet":
 		return jsonnet
@@ -90,15 +126,12 @@ func toolOfFile(name string) tool {
 }
 
 func toolOfDocument(d manifest.Document) tool {
-	namesChart := func(path string) bool { return chartMention.MatchString(gjson.Get(d.JSON, path).Raw) }
 	switch {
 	case strings.HasPrefix(d.APIVersion, "actions.summerwind.dev/"):
 		return legacyARC
-	case is(d, argoGroup, "ApplicationSet") && Mentions(d.JSON):
+	case d.Is(argocd.Group, "ApplicationSet"):
 		return applicationSet
-	case isKustomization(d) && namesChart("helmCharts"):
-		return kustomize
-	case d.Kind == "" && namesChart("releases"):
+	case d.Kind == "" && manifest.MentionsChart(gjson.Get(d.JSON, "releases").Raw):
 		return helmfile
 	}
 	return ""

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/strvals"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 	"arcmeta.dev/arcmeta/internal/yamldoc"
 )
 
@@ -27,23 +30,74 @@ const (
 type values map[string]any
 
 // parseValues reads the text of a values file. Several documents in it are merged in order.
-func parseValues(file yamldoc.File) (values, error) {
+func parseValues(file yamldoc.File) (all values, err error) {
+	documents, err := parseDocuments(file)
+	for _, more := range documents {
+		all = all.merge(more)
+	}
+	return all, err
+}
+
+// parseDocuments returns the documents of a values file, up to its first mistake.
+func parseDocuments(file yamldoc.File) (all []values, err error) {
 	if len(file.Text) > manifest.MaxDocumentSize {
 		return nil, fmt.Errorf("%s: the values are larger than the limit of %d MiB", file.Name, manifest.MaxDocumentSize>>20)
 	}
 	documents, problems := manifest.Parse(file)
-	if len(problems) > 0 {
-		return nil, errors.New(problems[:1].Line())
-	}
-	all := values{}
 	for _, document := range documents {
-		var more values
-		if decode(document.JSON(), &more) != nil {
-			return nil, fmt.Errorf("%s:%d: Helm values must be a map", file.Name, document.Position().Line)
+		if len(problems) > 0 && problems[0].Position.Line < document.Position().Line {
+			break
 		}
-		all = all.merge(more)
+		var more values
+		if manifest.Unmarshal(document.JSON(), &more) != nil {
+			return all, fmt.Errorf("%s:%d: Helm values must be a map", file.Name, document.Position().Line)
+		}
+		all = append(all, more)
+	}
+	if len(problems) > 0 {
+		return all, errors.New(problems[:1].Line())
 	}
 	return all, nil
+}
+
+// addFile merges a values file into a release.
+func (r *Release) addFile(file manifest.File) {
+	more, err := parseValues(file.File)
+	if r.Files = append(r.Files, file.Name); err != nil {
+		r.doubt("the preview lacks the values of a file that cannot be parsed: %v", err)
+	} else {
+		r.values = r.values.merge(more)
+	}
+}
+
+// set sets a value by its path, as helm's --set or --set-string does. It changes the maps inside v too.
+func (v values) set(path, value string, asString bool) error {
+	parse := strvals.ParseInto
+	if asString {
+		parse = strvals.ParseIntoString
+	}
+	// An index makes a list as long as it says, so a short text could take any amount of memory.
+	if largeIndex.MatchString(path+value) || parse(path+"="+value, v) != nil {
+		// helm's error would quote the value.
+		return fmt.Errorf("helm cannot set %s to the value that is given; a comma in a value must be escaped", notes.Quote(path))
+	}
+	return nil
+}
+
+var largeIndex = regexp.MustCompile(`\[[+0]*[1-9]\d{3,}\]`)
+
+func (v values) json() string {
+	text, _ := json.Marshal(v) // It was read from JSON.
+	return string(text)
+}
+
+// clone returns a copy that shares no map or list with v.
+func (v values) clone() values {
+	copied := values{}
+	if len(v) > 0 {
+		_ = manifest.Unmarshal(v.json(), &copied)
+	}
+	return copied
 }
 
 // merge returns v with later on top, as helm merges two files: maps are merged, and anything else is replaced. A null is
@@ -79,26 +133,38 @@ func (v values) hasKey(key string) bool {
 
 func (v values) isSet(key string) bool { return v[key] != nil && v[key] != "" }
 
-// withVariables returns the keys that matter to policies and still have a variable of Flux, Terraform or Ansible in them.
-// The pod's containers are not searched, because a shell command has such text for good reasons.
-func (v values) withVariables() (keys []string) {
-	searched := v.merge(values{"template": v.child("template")["metadata"]})
-	for _, key := range []string{urlKey, "runnerScaleSetName", "runnerGroup", "minRunners", "maxRunners", "labels", "annotations", "template"} {
-		if text := fmt.Sprint(searched[key]); strings.Contains(text, "${") || strings.Contains(text, "{{") {
-			keys = append(keys, key)
-		}
+// at returns the value at a path such as "runners.enabled", or nil.
+func (v values) at(path string) any {
+	first, rest, isNested := strings.Cut(path, ".")
+	if isNested {
+		return v.child(first).at(rest)
 	}
-	return keys
+	return v[first]
 }
 
-// has reports whether the release gives a top-level value.
-func (r Release) has(key string) bool {
-	return r.values.isSet(key) || slices.ContainsFunc(r.parameters, func(p parameter) bool { return p.path == key && p.value != "" })
+func (v values) without(key string) values {
+	rest := v.merge(nil)
+	delete(rest, key)
+	return rest
 }
 
-// helmInput returns the values and the parameters to give helm. They have placeholders for what is missing. They also have
-// placeholders for the chart's credentials and for variables from Secrets, which no preview needs.
-func (r Release) helmInput() (valuesJSON string, parameters []parameter, err error) {
+// withoutPods leaves out the credentials and the specs of pods, whose commands can have braces and dollars for good reasons.
+func (v values) withoutPods() values {
+	rest := v.without(secretKey)
+	for _, key := range []string{"template", "listenerTemplate"} {
+		rest[key] = v.child(key).without("spec")
+	}
+	return rest
+}
+
+// keysWith returns the sorted keys whose JSON has something.
+func (v values) keysWith(has func(string) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v)), func(key string) bool { return !has(values{key: v[key]}.json()) })
+}
+
+// helmInput returns the values to give helm. They have placeholders for what is missing, and for the chart's credentials, which no
+// preview needs.
+func (r Release) helmInput() string {
 	complete := r.values.merge(nil)
 	if !complete.isSet(urlKey) {
 		complete[urlKey] = placeholderURL
@@ -112,28 +178,11 @@ func (r Release) helmInput() (valuesJSON string, parameters []parameter, err err
 	complete["controllerServiceAccount"] = account
 
 	// githubConfigSecret is either the name of a Secret, or a map of credentials for which the chart creates one.
-	namesSecret := complete.text(secretKey) != ""
-	for _, p := range r.parameters {
-		switch {
-		case strings.HasPrefix(p.path, secretKey+"."):
-			namesSecret = false
-			continue
-		case (p.path == urlKey || p.path == secretKey) && p.value == "":
-			continue
-		case p.fromSecret && strings.HasSuffix(p.path, "].value"):
-			p.value = placeholderSecret
-		}
-		parameters = append(parameters, p)
-	}
-	if !namesSecret {
+	if name := complete.text(secretKey); name == "" {
 		complete[secretKey] = values{"github_token": placeholderSecret}
-	} else if len(validation.IsDNS1123Subdomain(complete.text(secretKey))) > 0 {
+	} else if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		// A typing mistake, such as no space after a colon, turns the map of credentials into a string.
 		complete[secretKey] = placeholderSecret
 	}
-	encoded, err := json.Marshal(complete)
-	if err != nil {
-		return "", nil, err
-	}
-	return string(encoded), parameters, nil
+	return complete.json()
 }

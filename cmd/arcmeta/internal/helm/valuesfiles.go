@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 )
 
 // findValuesFlag adds the release that the files of --values describe together.
@@ -65,17 +67,17 @@ func (f *finder) findValuesFiles() {
 		f.usedFiles[file] = true
 	}
 	if len(partial) > 0 {
-		f.Notices = append(f.Notices, fmt.Sprintf("values without a %s are not rendered: %s. Pass such a file with --values, after any file that it adds to",
-			urlKey, List(partial)))
+		f.Notes.Gap(fmt.Sprintf("values without a %s are not rendered: %s. Pass such a file with --values, after any file that it adds to",
+			urlKey, notes.List(partial)), partial)
 	}
 }
 
 // asValues returns the content of a document that is no Kubernetes object.
 func asValues(document manifest.Document) (all values, ok bool) {
-	if document.Kind != "" {
+	if document.Kind != "" || kustomize.IsFile(document.File) {
 		return nil, false
 	}
-	ok = decode(document.JSON, &all) == nil
+	ok = manifest.Unmarshal(document.JSON, &all) == nil
 	return all, ok
 }
 
@@ -83,23 +85,27 @@ func describesRelease(v values) bool { return v.hasKey(urlKey) || len(v.subchart
 
 // isPartial reports whether values without a URL seem to be meant for ARC's chart.
 func (f *finder) isPartial(v values, file string) bool {
-	if slices.ContainsFunc(manifest.ValuesKeys, v.hasKey) || v.child(ChartName) != nil {
+	// Deeper down, the URL can be in the values of a chart that makes releases, or in the variables of a playbook.
+	if slices.ContainsFunc(manifest.ValuesKeys, v.hasKey) || v.child(ChartName) != nil || strings.Contains(v.json(), `"`+urlKey+`":`) {
 		return true
 	}
 	return slices.ContainsFunc(f.chartIn(filepath.Dir(file)).ours(), func(d dependency) bool { return v.hasKey(d.key()) })
 }
 
 // addValues adds the releases in the merged values of some files. The last file names them.
-func (f *finder) addValues(all values, files []string, chart chartFile) {
+func (f *finder) addValues(all values, files []string, chart localChart) {
 	last := files[len(files)-1]
 	var names []string
-	for i, release := range f.split(Release{Origin: last, file: last, values: all, valuesFiles: files}, chart) {
+	for i, release := range f.split(Release{Origin: last, file: last, Files: files, values: all, valuesFiles: files}, chart) {
 		release.Name = releaseName(cmp.Or(release.values.text("runnerScaleSetName"), nameOfFile(last)))
 		// Without this, the runner sets of an umbrella chart that have no name of their own would replace each other.
 		if slices.Contains(names, release.Name) {
 			release.Name = fmt.Sprintf("%s-%d", strings.TrimRight(release.Name[:min(len(release.Name), maxRunnerSetName-4)], "-"), i+1)
 		}
 		names = append(names, release.Name)
+		if keys := release.values.withoutPods().keysWith(func(text string) bool { return len(manifest.VariablesIn(text)) > 0 }); len(keys) > 0 {
+			f.Notes.Notice("%s: the variables in %s are not filled in; to fill them in, pass the output of your tool to -f", release.Origin, notes.List(keys))
+		}
 		f.add(release)
 	}
 }

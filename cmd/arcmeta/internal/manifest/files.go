@@ -32,9 +32,13 @@ type Input struct {
 	// OtherFiles are the paths of the files in those folders that are neither YAML nor JSON. They have not been read.
 	OtherFiles []string
 
-	// named holds the real path of each path that the user gave, and byRealPath every file that has been found.
-	named      map[string]bool
+	// named holds each path that the user gave, and byRealPath every file that has been found, by their real paths.
+	named      map[string]string
 	byRealPath map[string]File
+	// realPaths and digests remember the answers of realPath and Digest.
+	realPaths, digests map[string]string
+	// isFolder has the real paths that are known to be folders.
+	isFolder map[string]bool
 }
 
 // File is one file of the input.
@@ -53,10 +57,13 @@ type File struct {
 // .yml and .json files at any depth, in the order of their names. It leaves out hidden files and folders and the files that
 // cannot be meant for arcmeta, and skips the templates of Helm charts. A file that is reached twice is read once.
 func ReadFiles(paths []string, stdin io.Reader) (*Input, error) {
-	r := fileReader{stdin: stdin, seen: map[string]bool{}, Input: &Input{named: map[string]bool{}, byRealPath: map[string]File{}}}
+	r := fileReader{stdin: stdin, seen: map[string]bool{}, Input: &Input{
+		named: map[string]string{}, byRealPath: map[string]File{}, realPaths: map[string]string{StdinName: "-"}, digests: map[string]string{},
+		isFolder: map[string]bool{},
+	}}
 	r.text = bufio.NewReaderSize(nil, headSize)
 	for _, path := range paths {
-		r.named[realPath(path)] = true
+		r.named[r.realPath(path)] = path
 		if path != "-" && isFolder(path) {
 			r.Folders = append(r.Folders, path)
 		}
@@ -73,33 +80,6 @@ func ReadFiles(paths []string, stdin io.Reader) (*Input, error) {
 	return r.Input, nil
 }
 
-// Lookup returns the file at a path that a document names, even if it was skipped or left out. It finds only what has been
-// found already and is not outside the input, so that no document can choose another file of this machine. The text of a
-// file above MaxDocumentSize may be cut off.
-func (in *Input) Lookup(path string) (File, bool) {
-	file, found := in.byRealPath[realPath(path)]
-	if !found || file.Outside {
-		return File{}, false
-	}
-	var err error
-	if file.unread {
-		file.Text, err = ReadStart(file.Name)
-	}
-	return file, err == nil
-}
-
-// contains reports whether a real path is one that the user named, or is below one.
-func (in *Input) contains(path string) bool {
-	for !in.named[path] {
-		parent := filepath.Dir(path)
-		if parent == path {
-			return false
-		}
-		path = parent
-	}
-	return true
-}
-
 // fileReader collects the files of one call to ReadFiles.
 type fileReader struct {
 	*Input
@@ -112,18 +92,20 @@ type fileReader struct {
 // readPath reads a file or a folder. templates is the folder of a Helm chart's templates that the path is in, or "".
 func (r *fileReader) readPath(path, templates string) error {
 	// Going by the real path also ends a loop of symbolic links.
-	resolved := realPath(path)
+	resolved := r.realPath(path)
 	if r.seen[resolved] {
 		return nil
 	}
 	r.seen[resolved] = true
-	if r.named[resolved] {
+	_, isNamed := r.named[resolved]
+	if isNamed {
 		templates = ""
 	} else if templates == "" && isChartTemplates(resolved) {
 		templates = path
 	}
 
-	file := File{File: yamldoc.File{Name: path}, Walked: !r.named[resolved], Outside: !r.contains(resolved), unread: true}
+	_, isInside := r.nameOf(resolved)
+	file := File{File: yamldoc.File{Name: path}, Walked: !isNamed, Outside: !isInside, unread: true}
 	var err error
 	switch {
 	case path == "-":
@@ -134,7 +116,6 @@ func (r *fileReader) readPath(path, templates string) error {
 	case templates != "":
 		file.Text, err = ReadStart(path)
 		r.Skipped = append(r.Skipped, Skipped{File: file.File, Templates: templates})
-		return err
 	default:
 		err = r.readFile(&file)
 	}
@@ -152,13 +133,17 @@ func (r *fileReader) readFolder(folder, templates string) error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
+		if entry.Type()&fs.ModeSymlink == 0 {
+			// This spares a system call for each step of the path.
+			r.realPaths[path] = filepath.Join(r.realPath(folder), entry.Name())
+		}
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
-		case isFolder(path) || isManifestFile(path):
+		case entry.IsDir() || isManifestFile(path) || isFolder(path):
 			if err := r.readPath(path, templates); err != nil {
 				return err
 			}
-		case entry.Type().IsRegular() && templates == "":
+		case templates == "" && CheckRegular(path) == nil:
 			r.OtherFiles = append(r.OtherFiles, path)
 		}
 	}
@@ -261,20 +246,6 @@ func (r *fileReader) add(file File) error {
 		return err
 	}
 	return nil
-}
-
-// realPath returns an absolute path without symbolic links, as far as it can be resolved.
-func realPath(path string) string {
-	if path == "-" {
-		return path
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return path
 }
 
 func isFolder(path string) bool {

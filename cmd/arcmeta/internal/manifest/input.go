@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"arcmeta.dev/arcmeta/internal/yamldoc"
 	"arcmeta.dev/arcmeta/policies"
@@ -12,9 +13,6 @@ import (
 // This file parses the files of an Input. A repository holds many files that only look like YAML or JSON, so a file that was
 // found in a folder is skipped if it cannot be parsed. A file that may be meant for arcmeta never is, because a mistake in
 // it would then pass for success.
-
-// ourGroups are the API groups by which a broken file is recognized as one that may be meant for arcmeta.
-var ourGroups = []string{"arcmeta.dev", "actions.github.com"}
 
 // Skipped is a file that was found in a folder, and is not used.
 type Skipped struct {
@@ -27,35 +25,52 @@ type Skipped struct {
 }
 
 // ID is the same for every path that leads to the file.
-func (s Skipped) ID() string { return realPath(s.Name) }
+func (s Skipped) ID() string { return resolve(s.Name) }
 
 // Words returns the start of the file's text, for judging what it is about even if it is in an encoding that cannot be read.
 func (s Skipped) Words() string { return legibleHead(s.Text) }
 
-// Objects returns the Kubernetes objects in the files, as Read does.
-func (in *Input) Objects(options Options) ([]Document, error) {
+// Parsed is the outcome of parsing one file.
+type Parsed struct {
+	File
+	Documents []Document
+	failure   error
+}
+
+// Parse parses the files as Read does. It does not judge those with a mistake yet, because one may turn out to be a patch.
+func (in *Input) Parse(options Options) []Parsed {
 	files := make([]yamldoc.File, len(in.Files))
 	for i, file := range in.Files {
 		files[i] = file.File
 	}
 	documents, failures := options.readEach(files)
+	all := make([]Parsed, len(files))
 	for i, file := range in.Files {
-		failure := failures[i]
+		all[i] = Parsed{File: file, failure: failures[i]}
 		// A link in a stranger's repository could otherwise make "-o yaml" print any file of this machine, such as a kubeconfig.
 		// An error is replaced too, because it can name an object and its keys.
-		if file.Outside && (failure != nil || slices.ContainsFunc(documents[i], func(d Document) bool { return d.Name == "" })) {
-			failure = fmt.Errorf("%s: a symbolic link leads out of the input, to a file with more than valid objects; "+
+		if file.Outside && (failures[i] != nil || slices.ContainsFunc(documents[i], func(d Document) bool { return d.Name == "" })) {
+			all[i].failure = fmt.Errorf("%s: a symbolic link leads out of the input, to a file with more than valid objects; "+
 				"to use it or to see why not, name it on the command line", file.Name)
 		}
-		if failure != nil {
-			if !in.skip(file, failure) {
-				return nil, failure
-			}
-			documents[i] = nil
+		if all[i].failure == nil {
+			all[i].Documents = documents[i]
 		}
 		for j := range documents[i] {
 			documents[i][j].Outside = file.Outside
 		}
+	}
+	return all
+}
+
+// Objects returns the objects of some parsed files. A file with a mistake is skipped, or else is the error.
+func (in *Input) Objects(files []Parsed) ([]Document, error) {
+	documents := make([][]Document, len(files))
+	for i, file := range files {
+		if file.failure != nil && !in.skip(file.File, file.failure) {
+			return nil, file.failure
+		}
+		documents[i] = file.Documents
 	}
 	return slices.Concat(documents...), nil
 }
@@ -94,7 +109,10 @@ func Parse(file yamldoc.File) ([]*policies.Document, policies.Problems) {
 
 // skip records a file that cannot be read as skipped. It returns false if the file may not be skipped.
 func (in *Input) skip(file File, cause error) bool {
-	if !file.Walked || containsAny(file.Text, ourGroups) || containsAny(legibleHead(file.Text), ourGroups) {
+	names := func(group string) bool {
+		return strings.Contains(file.Text, group) || strings.Contains(legibleHead(file.Text), group)
+	}
+	if !file.Walked || names(ourGroup) || names(arcGroup) && !IsTemplate(file.Text) {
 		return false
 	}
 	skipped := Skipped{File: file.File, Cause: cause.Error()}

@@ -23,7 +23,7 @@ func readInput(paths ...string) (input *Input, names []string, err error) {
 	if input, err = ReadFiles(paths, nil); err != nil {
 		return nil, nil, err
 	}
-	documents, err := input.Objects(Options{Strict: onlyPodsAreStrict})
+	documents, err := input.Objects(input.Parse(Options{Strict: onlyPodsAreStrict}))
 	for _, document := range documents {
 		names = append(names, document.Name)
 	}
@@ -42,6 +42,7 @@ func TestWhichFilesAreSkipped(t *testing.T) {
 		{name: "the whole file, if its second document is broken", file: "in/x.yaml", text: pod + "---\na: [", skipped: true},
 		{name: "a chart's template, whatever it names", file: "in/chart/templates/deep/x.yaml", text: "{{ arcmeta.dev", skipped: true},
 		{name: "not in a templates folder without a chart", file: "in/templates/x.yaml", text: "{{ arcmeta.dev"},
+		{name: "a template that names ARC's group", file: "in/x.yaml", text: "{{ if .a }}\nactions.github.com: [", skipped: true},
 		{name: "not if it names ARC's group", file: "in/x.yaml", text: "actions.github.com: ["},
 		{name: "UTF-16 without a byte order mark", file: "in/x.yaml", text: utf16(pod)[2:], skipped: true},
 		{name: "not if it names our group in UTF-16", file: "in/x.yaml", text: utf16("arcmeta.dev: [")},

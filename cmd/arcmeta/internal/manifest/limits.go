@@ -38,23 +38,6 @@ var (
 	errDocumentTooLarge = errors.New("the document is larger than the limit of 4 MiB or of 400,000 punctuation marks, and is no List of Kubernetes objects")
 )
 
-// ValuesKeys are values of ARC's chart that few other charts have.
-var ValuesKeys = []string{
-	"githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "runnerGroup", "containerMode", "minRunners", "maxRunners", "listenerTemplate",
-}
-
-var (
-	// inputWords has a word for everything that arcmeta reads or points out: objects, policies that lack their apiVersion, and
-	// ARC's chart with its values.
-	inputWords = slices.Concat([]string{"apiVersion", "MetadataPolicy", "AutoscalingRunnerSet", "gha-runner-scale-set"}, ourGroups, ValuesKeys)
-	// policyWords does the same for what is read with positions: policies, tests, tables, and the settings that lint checks.
-	policyWords = []string{"MetadataPolicy", "arcmeta.dev/v", "arcmeta.dev/table", "ignoreDifferences", "exclude-label-propagation-prefix"}
-)
-
-func containsAny(text string, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
-}
-
 // legibleHead returns the head of a text without NUL characters. UTF-16 that lacks its byte order mark has those between its
 // letters, and so has UTF-32. Such a file is never parsed, but its words still tell whether it may be skipped.
 func legibleHead(text string) string {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,7 +18,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"arcmeta.dev/arcmeta/engine"
+	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/internal/rawjson"
+	"arcmeta.dev/arcmeta/internal/sanitize"
 	"arcmeta.dev/arcmeta/internal/yamldoc"
 	"arcmeta.dev/arcmeta/policies"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
@@ -30,13 +33,34 @@ type Document struct {
 	*engine.Object
 	// JSON is the whole document. It is always kept for a policy, and for other objects only if the Options ask for it.
 	JSON string
-	// File and Line say where the part of a file begins that holds the document. They are set only by Read and Input.Objects.
+	// File and Line say where the part of a file begins that holds the document. They are not set by Decode.
 	File string
 	Line int
 	// Rendered is true for an object that is not in the input itself, but that helm made from it.
 	Rendered bool
 	// Outside is true for an object from a file that is Outside.
 	Outside bool
+
+	// Route is set for an object that kustomize has built. It has the files of the kustomization or the objects of Flux and Argo CD
+	// that lead to it, the outermost first. File and Line are then those of the document or the generator that it was built from.
+	Route []string
+	// Variables is set for an object that Flux deploys.
+	Variables *Variables
+}
+
+// Variables says what Flux's variables did to an object.
+type Variables struct {
+	// Unknown are the names of those whose value the input does not tell, and Files the files that might.
+	Unknown, Files []string
+	// HasSecret is true if a value from a Secret was filled in.
+	HasSecret bool
+}
+
+// UnknownVariables is the message of a gap for some variables.
+func UnknownVariables(names []string) string {
+	const maxListed = 200
+	return "the input does not tell the value of " + sanitize.Shorten("${"+strings.Join(names, "}, ${")+"}", maxListed) +
+		"; if it can, add the ConfigMap or the Flux Kustomization that sets it with -f"
 }
 
 // Place says where the document is, for a message.
@@ -46,6 +70,23 @@ func (d Document) Place() string {
 	}
 	return fmt.Sprintf("%s:%d", d.File, d.Line)
 }
+
+// Origin names the document for a message.
+func (d Document) Origin() string {
+	return strings.TrimSpace(fmt.Sprintf("%s:%d: %s %s", d.File, d.Line, d.Kind, d.Name))
+}
+
+// ID is the same for the documents that are one object in a cluster.
+func (d Document) ID() string { return d.Kind + " " + path.Join(d.Namespace, d.Name) }
+
+// Is reports whether the document has this API group and kind. The group of Kubernetes' core kinds is written "v1" here.
+func (d Document) Is(group, kind string) bool {
+	documentGroup, _, _ := strings.Cut(d.APIVersion, "/")
+	return d.Kind == kind && documentGroup == group
+}
+
+// IsRunnerSet reports whether the document is an AutoscalingRunnerSet.
+func (d Document) IsRunnerSet() bool { return arc.RefOf(d.Object).Kind == arc.RunnerSet }
 
 // IsPolicy reports whether the document belongs to arcmeta's API group.
 func (d Document) IsPolicy() bool {
@@ -178,11 +219,7 @@ func (o Options) Decode(text string) (Document, error) {
 	}
 	object, err := engine.ParseObject(text)
 	if err != nil {
-		// Keep what identifies the document, for the message or for the caller.
-		object = &engine.Object{}
-		object.APIVersion = gjson.Get(text, "apiVersion").Str
-		object.Kind = gjson.Get(text, "kind").Str
-		object.Name = gjson.Get(text, "metadata.name").String()
+		object = identityOf(text)
 	} else if object.Name == "" {
 		err = errors.New("metadata.name is missing")
 	}
@@ -194,6 +231,14 @@ func (o Options) Decode(text string) (Document, error) {
 		document.JSON = text
 	}
 	return document, nil
+}
+
+// identityOf returns what names a malformed object, for a message or for the caller.
+func identityOf(text string) *engine.Object {
+	object := &engine.Object{}
+	object.APIVersion, object.Kind = gjson.Get(text, "apiVersion").Str, gjson.Get(text, "kind").Str
+	object.Name = gjson.Get(text, "metadata.name").String()
+	return object
 }
 
 // hasTableLabel reports whether an object is meant as a table. If it is malformed, it must not pass for one that is missing.

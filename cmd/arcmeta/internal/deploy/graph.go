@@ -1,0 +1,276 @@
+package deploy
+
+import (
+	"slices"
+	"strings"
+
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
+	"arcmeta.dev/arcmeta/evaluator/arc"
+	"arcmeta.dev/arcmeta/internal/yamldoc"
+)
+
+// This file works out, without building anything, which parts of a repository lead to something that a preview reads. Most lead to
+// nothing, and building them all would take minutes.
+
+// leads says what a node leads to.
+type leads uint8
+
+const (
+	// toSubject is for what the preview is about, such as a runner set.
+	toSubject leads = 1 << iota
+	// toWanted is for an object that such a subject refers to by its name, such as the ConfigMap with a release's values.
+	toWanted
+	// toNamespace is for any Namespace, which kustomize can give a name that is wanted.
+	toNamespace
+	// toSettings is for a kustomization that tells kustomize which fields to change, which then holds for those above it too.
+	toSettings
+)
+
+// node is a file, a kustomization, or an object of Flux or Argo CD that deploys a folder.
+type node struct {
+	// file is where it is written.
+	file          string
+	kustomization *kustomize.Kustomization
+	deployer      *manifest.Document
+	// documents are those of a file.
+	documents []manifest.Document
+
+	children, parents []*node
+	leads             leads
+	// rewires is kustomize.Scope's answer for a kustomization.
+	rewires bool
+}
+
+func (n *node) isNeeded() bool { return n.leads&(toSubject|toWanted) != 0 }
+
+// mark records what a node leads to, and so do all that lead to it. It reports whether that is news.
+func (n *node) mark(to leads) bool {
+	if n.leads&to == to {
+		return false
+	}
+	n.leads |= to
+	for _, parent := range n.parents {
+		parent.mark(to)
+	}
+	return true
+}
+
+func (n *node) link(child *node) {
+	n.children, child.parents = append(n.children, child), append(child.parents, n)
+	n.mark(child.leads)
+}
+
+// fileNode returns the node of a file, or nil if the input has no such file.
+func (r *Repository) fileNode(path string) *node {
+	if n := r.files[path]; n != nil {
+		return n
+	}
+	file, found := r.input.Lookup(path)
+	if !found {
+		return nil
+	}
+	if n := r.files[file.Name]; n != nil {
+		return n
+	}
+	documents, isParsed := r.parsed[file.Name]
+	if !isParsed && len(file.Text) <= manifest.MaxDocumentSize {
+		// A build says why a file cannot be parsed.
+		documents, _ = manifest.Read([]yamldoc.File{file.File}, manifest.AnyObject)
+	}
+	n := &node{file: file.Name, documents: documents}
+	r.files[file.Name] = n
+	if len(documents) == 0 && r.subject.Mentions(file.Text) {
+		n.mark(toSubject)
+	}
+	for _, d := range documents {
+		kind := arc.RefOf(d.Object).Kind
+		if kind == arc.Namespace {
+			n.mark(toNamespace)
+		}
+		if r.subject.Is(d) || d.Kind != "CustomResourceDefinition" && r.subject.Mentions(d.JSON) {
+			n.mark(toSubject)
+		}
+		if group, _, _ := strings.Cut(d.APIVersion, "/"); kind == arc.Namespace || d.IsConfigMap() || strings.HasSuffix(d.Kind, "Secret") || group == manifest.FluxSourceGroup {
+			r.offer(n, d.Name)
+		}
+		if isDeployer(d) {
+			n.link(r.deployerNode(d))
+		}
+	}
+	return n
+}
+
+// deployerNode adds the node of a Flux Kustomization or an Argo CD Application.
+func (r *Repository) deployerNode(d manifest.Document) *node {
+	n := &node{file: d.File, deployer: &d}
+	r.starts = append(r.starts, n)
+	tool := r.toolOf(d)
+	if namespace := managedNamespace(d); namespace != "" {
+		r.offer(n, namespace)
+	}
+	// A patch or a variable can still give the path. Until then, an empty one would lead to the whole repository.
+	isOpen := slices.ContainsFunc(tool.paths(), hasVariables) || d.Kind == "Kustomization" && tool.paths()[0] == ""
+	if isOpen || r.subject.Mentions(d.JSON) {
+		n.mark(toWanted)
+	}
+	if isOpen {
+		return n
+	}
+	for _, t := range tool.targets() {
+		if t.kustomization != nil {
+			n.link(r.newKustomizationNode(t.kustomization))
+		}
+		// The tool builds its own edit of the folder's kustomization, in that one's place.
+		if own := r.folderNode(t.folder); own != nil {
+			n.link(own)
+		}
+	}
+	return n
+}
+
+func hasVariables(text string) bool { return strings.Contains(text, "${") }
+
+// folderNode returns the node of a folder's kustomization, or nil if it has none.
+func (r *Repository) folderNode(path string) *node {
+	k := r.builder.Load(path)
+	if k == nil {
+		return nil
+	}
+	if n := r.kustomizations[k]; n != nil {
+		return n
+	}
+	n := r.newKustomizationNode(k)
+	r.starts = append(r.starts, n)
+	// One that cannot be parsed may list any file of its folder.
+	if k.Err != nil && len(n.children) == 0 {
+		for _, file := range r.beside[k.Folder] {
+			n.link(r.fileNode(file))
+		}
+	}
+	return n
+}
+
+func (r *Repository) newKustomizationNode(k *kustomize.Kustomization) *node {
+	n := &node{file: k.File, kustomization: k}
+	r.kustomizations[k] = n
+	spec := k.Spec
+	spec.Resources, spec.Components = nil, nil
+	mentions := r.subject.Mentions((&kustomize.Kustomization{Spec: spec}).JSON())
+	n.rewires = len(spec.Replacements)+len(spec.Vars)+len(spec.Transformers) > 0 //nolint:staticcheck // Repositories still use vars.
+	for _, path := range r.builder.Paths(k) {
+		if path.Role == kustomize.Patch || path.Role == kustomize.Data {
+			file, _ := r.input.Lookup(path.Name)
+			r.patches[file.Name] = r.patches[file.Name] || path.Role == kustomize.Patch
+			mentions = mentions || r.subject.Mentions(file.Text)
+			continue
+		}
+		child := r.folderNode(path.Name)
+		if child == nil {
+			child = r.fileNode(path.Name)
+		}
+		if child != nil {
+			n.link(child)
+			n.rewires = n.rewires || path.Role == kustomize.Component && child.rewires
+		}
+	}
+	// What the input lacks, such as a remote base, can only be judged by its name.
+	isOurs := func(entry string) bool { return r.subject.Mentions(entry) && strings.ContainsAny(entry, ":/") }
+	if n.rewires = n.rewires || mentions; mentions || slices.ContainsFunc(k.Spec.Resources, isOurs) {
+		n.mark(toSubject)
+	}
+
+	for _, generator := range spec.ConfigMapGenerator {
+		r.offer(n, generator.Name)
+	}
+	for _, generator := range spec.SecretGenerator {
+		r.offer(n, generator.Name)
+	}
+	if n.leads&toNamespace != 0 && spec.Namespace != "" {
+		r.offer(n, spec.Namespace)
+	}
+	if len(spec.Configurations)+len(spec.Crds)+len(spec.OpenAPI) > 0 {
+		n.mark(toSettings)
+	}
+	if spec.NamePrefix+spec.NameSuffix != "" {
+		r.affixes[[2]string{spec.NamePrefix, spec.NameSuffix}] = true
+	}
+	return n
+}
+
+// offer records that a node gives an object of some name.
+func (r *Repository) offer(n *node, name string) {
+	r.offers[name] = append(r.offers[name], n)
+	if r.wanted[name] || hasVariables(name) && n.leads&toNamespace != 0 {
+		n.mark(toWanted)
+	}
+}
+
+// Want asks for the objects of some names to be built, whatever their kind and namespace. It reports whether Deploy may now give more.
+func (r *Repository) Want(names ...string) (isNews bool) {
+	for _, name := range names {
+		if name == "" || r.wanted[name] {
+			continue
+		}
+		r.wanted[name] = true
+		for _, n := range r.offers[name] {
+			isNews = n.mark(toWanted) || isNews
+		}
+		for affix := range r.affixes {
+			isNews = r.Want(strings.TrimSuffix(strings.TrimPrefix(name, affix[0]), affix[1])) || isNews
+		}
+	}
+	return isNews
+}
+
+// WantFile asks for a file to be built although it does not show that it is about a subject. It reports whether that is news.
+func (r *Repository) WantFile(name string) bool {
+	n := r.files[name]
+	return n != nil && n.mark(toSubject)
+}
+
+// scope lets a build leave out what is not needed.
+type scope struct{ *Repository }
+
+func (s scope) Needs(name, namespace string) bool {
+	n := s.files[name]
+	if n == nil {
+		n = s.folderNode(name)
+	}
+	return n == nil || n.isNeeded() || n.leads&toSettings != 0 || n.leads&toNamespace != 0 && (s.wanted[namespace] || hasVariables(namespace))
+}
+
+func (s scope) Rewires(k *kustomize.Kustomization) bool { return s.kustomizations[k].rewires }
+
+// inOrder returns the nodes from which a deployment can start, each before those that it leads to. In a cycle the objects of Flux and
+// Argo CD come first, as when Flux keeps its own Kustomization in the folder that it deploys.
+func (r *Repository) inOrder() (order []*node) {
+	isStart, seen := map[*node]bool{}, map[*node]bool{}
+	var visit func(*node)
+	visit = func(n *node) {
+		if seen[n] || !n.isNeeded() {
+			return
+		}
+		seen[n] = true
+		for _, child := range n.children {
+			visit(child)
+		}
+		if isStart[n] {
+			order = append(order, n)
+		}
+	}
+	for _, n := range r.starts {
+		// A hidden file is read only if another leads to it.
+		_, isVisible := slices.BinarySearch(r.names, n.file)
+		isStart[n] = isVisible && !r.patches[n.file]
+	}
+	for _, deployers := range []bool{true, false} {
+		for _, n := range slices.Backward(r.starts) {
+			if isStart[n] && (n.deployer != nil) == deployers {
+				visit(n)
+			}
+		}
+	}
+	slices.Reverse(order)
+	return order
+}

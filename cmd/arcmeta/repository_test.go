@@ -1,0 +1,114 @@
+package main
+
+import (
+	"maps"
+	"path"
+	"strings"
+	"testing"
+)
+
+// This file tests the commands on repositories that are built with kustomize, Flux or Argo CD. Package input tests the builds themselves.
+
+const (
+	teamPolicy = "apiVersion: arcmeta.dev/v1alpha1\nkind: ClusterMetadataPolicy\nmetadata: {name: team}\nspec:\n  rules:\n  - name: r\n    targets: [RunnerPod]\n" +
+		"    labels:\n      compute:\n        team: runnerSet.metadata.labels['cost']\n"
+	costlySet = "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, metadata: {name: linux, namespace: ci, labels: {cost: web}}, " +
+		"spec: {maxRunners: 1, template: {spec: {containers: [{name: runner, image: r}]}}}}"
+)
+
+func fluxKustomization(spec string) string {
+	return "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: runners}, spec: {sourceRef: {kind: GitRepository, name: git}, " + spec + "}}"
+}
+
+func patchOf(kind, path, value string) string {
+	return "patches: [{target: {kind: " + kind + "}, patch: '- {op: add, path: " + path + ", value: " + value + "}'}]"
+}
+
+func TestTheGateOnARepository(t *testing.T) {
+	useOfflineHelm(t)
+	type files = map[string]string
+	kustomized := files{
+		"kustomization.yaml": "resources: [policies, runners]", "policies/p.yaml": teamPolicy, "policies/kustomization.yaml": "resources: [p.yaml]",
+		"runners/set.yaml": costlySet, "runners/kustomization.yaml": "resources: [set.yaml]",
+	}
+	with := func(base, more files) files {
+		all := maps.Clone(base)
+		maps.Copy(all, more)
+		return all
+	}
+	remote := with(kustomized, files{"runners/kustomization.yaml": "resources: [set.yaml, 'https://git.invalid/a/b//c']\npatches: [{path: p, target: {name: far}}]", "runners/p": "- {op: add, path: /a, value: 1}"})
+	released := files{"p.yaml": teamPolicy, "ks.yaml": fluxKustomization("path: apps, postBuild: {substitute: {TEAM: web}}"), "apps/hr.yaml": helmRelease("linux", "values: {labels: {cost: '${TEAM}'}}")}
+	app := func(revision string) string {
+		return "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: linux}, spec: {destination: {namespace: ci}, sources: [" +
+			"{ref: git, targetRevision: " + revision + "}, {chart: gha-runner-scale-set, helm: {valueFiles: ['$git/values/*.yaml']}}]}}"
+	}
+	globbed := files{"p.yaml": teamPolicy, "app.yaml": app("main"), "values/1.yaml": sampleValues + "labels: {cost: web}"}
+	terraformed := with(kustomized, files{"tf/main.tf": `chart = "gha-runner-scale-set", values = [file("${path.module}/team.yaml")]`, "tf/team.yaml": "labels: {cost: a}"})
+
+	for _, c := range []struct {
+		name         string
+		before, edit files
+		// want is a part of the summary of a change that fails, or "" for one that passes.
+		want string
+	}{
+		{name: "a patch", before: kustomized, edit: files{"runners/kustomization.yaml": "resources: [set.yaml]\n" + patchOf("AutoscalingRunnerSet", "/metadata/labels/cost", "data")}, want: `"data"`},
+		{name: "a patch of a policy", before: kustomized, edit: files{"kustomization.yaml": "resources: [policies, runners]\n" + patchOf("ClusterMetadataPolicy", "/spec/priority", "5")}, want: "policy differs"},
+		{name: "a folder that is taken off the list", before: kustomized, edit: files{"kustomization.yaml": "resources: [runners]"}, want: "cannot tell what a cluster gets"},
+		{name: "the last file that is taken off a list", before: kustomized, edit: files{"policies/kustomization.yaml": "resources: []"}, want: "cannot tell what a cluster gets"},
+		{name: "a patch of what a remote base may have", before: remote, edit: files{"runners/p": "- {op: add, path: /a, value: 2}"}, want: "remote base"},
+		{name: "a variable", before: released, edit: files{"ks.yaml": fluxKustomization("path: apps, postBuild: {substitute: {TEAM: data}}")}, want: `"data"`},
+		{
+			name: "a post-renderer", before: released, want: `"data"`,
+			edit: files{"apps/hr.yaml": helmRelease("linux", "values: {labels: {cost: web}}, postRenderers: [{kustomize: {"+patchOf("AutoscalingRunnerSet", "/metadata/labels/cost", "data")+"}}]")},
+		},
+		{name: "a new file under a glob", before: globbed, edit: files{"values/2.yaml": "labels: {cost: data}"}, want: `"data"`},
+		{name: "another branch", before: globbed, edit: files{"app.yaml": app("mine")}, want: "revisions"},
+		{name: "a file that Terraform reads", before: terraformed, edit: files{"tf/team.yaml": "labels: {cost: b}"}, want: "Terraform"},
+
+		{name: "a patch that no policy reads", before: kustomized, edit: files{"runners/kustomization.yaml": "resources: [set.yaml]\n" + patchOf("AutoscalingRunnerSet", "/spec/maxRunners", "5")}},
+		{name: "a new overlay that changes nothing", before: files{"p.yaml": teamPolicy, "base/set.yaml": costlySet, "base/kustomization.yaml": "resources: [set.yaml]"}, edit: files{"prod/kustomization.yaml": "resources: [../base]"}},
+		{name: "a comment in the file of a gap", before: remote, edit: files{"runners/kustomization.yaml": "# Why.\n" + remote["runners/kustomization.yaml"]}},
+		{name: "a file that a gap does not depend on", before: remote, edit: files{"runners/set.yaml": strings.Replace(costlySet, "maxRunners: 1", "maxRunners: 2", 1)}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			both := files{}
+			for side, tree := range map[string]files{"old": c.before, "new": with(c.before, c.edit)} {
+				for name, text := range tree {
+					both[path.Join(side, name)] = text
+				}
+			}
+			enterRepository(t, both)
+			code := exitOK
+			if c.want != "" {
+				code = exitFailed
+			}
+			wantText(t, cli(t, code, "eval", "--base", "old", "-p", "new", "--base-objects", "old", "-f", "new", "--fail-on-change", "--chart", testChart, "-o", "summary"), c.want)
+		})
+	}
+}
+
+func TestABuiltPolicyIsCheckedAsBuiltAndReportedAsWritten(t *testing.T) {
+	enterRepository(t, map[string]string{
+		"set.yaml": costlySet, "policies/base/kustomization.yaml": "resources: [p.yaml]", "policies/base/p.yaml": "# A comment.\n" + teamPolicy,
+		"policies/patch.yaml":         "{apiVersion: arcmeta.dev/v1alpha1, kind: ClusterMetadataPolicy, metadata: {name: team}, spec: {priority: 5}}",
+		"policies/kustomization.yaml": "resources: [base]\nnamespace: ci\nnamePrefix: prod-\npatches: [{path: patch.yaml}]",
+	})
+	wantText(t, cli(t, exitOK, "lint", "policies"), "1 document checked")
+	wantText(t, cli(t, exitOK, "eval", "-p", "policies", "-f", "set.yaml"), "prod-team")
+
+	writeFile(t, "policies/base/p.yaml", "# A comment.\n"+strings.Replace(teamPolicy, "metadata.labels", "metadata.nope", 1))
+	wantText(t, cli(t, exitFailed, "lint", "policies"), "policies/base/p.yaml:11:")
+	wantText(t, cli(t, exitCannotRun, "eval", "-p", "policies", "-f", "set.yaml"), "policies/base/p.yaml:11:")
+}
+
+func TestYAMLOutputLacksWhatABuildTakesFromSecrets(t *testing.T) {
+	enterRepository(t, map[string]string{
+		"apps/.env": "TOKEN=" + madeUpToken, "apps/set.yaml": costlySet,
+		"apps/other.yaml":         strings.NewReplacer("name: linux", "name: other", "image: r", "image: '${TOKEN}'").Replace(costlySet),
+		"apps/kustomization.yaml": "resources: [set.yaml, other.yaml]\nconfigMapGenerator: [{name: m, envs: [.env]}]\nsecretGenerator: [{name: s, envs: [.env], options: {disableNameSuffixHash: true}}]",
+		"ks.yaml":                 fluxKustomization("path: apps, postBuild: {substituteFrom: [{kind: Secret, name: s}]}"),
+	})
+	output := cli(t, exitOK, "eval", "-p", "library:karpenter-busy", "-f", ".", "--output=yaml")
+	wantText(t, output, "name: linux", "can hold credentials")
+	wantNoText(t, output, madeUpToken, "kind: Secret", "name: other")
+}
