@@ -84,14 +84,14 @@ func (f *evalFlags) run(cmd *cobra.Command) error {
 		report = preview.Run(cmd.Context())
 	}
 	progress.Stop()
-	notices := f.printNotices(cmd, preview)
+	caveats := f.printNotices(cmd, preview)
 
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	switch f.output {
 	case "diff":
 		render.Diff(out, terminal.Of(cmd.OutOrStdout()), report)
 	case "summary":
-		render.Summary(out, report, notices)
+		render.Summary(out, report, caveats, f.after.Notices)
 	case "json":
 		err = render.JSON(out, report)
 	case "yaml":

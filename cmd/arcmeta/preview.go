@@ -164,14 +164,15 @@ func (f *previewFlags) load(cmd *cobra.Command, progress *terminal.Progress) (pr
 	return preview, sources.documents, f.withInputForms(err)
 }
 
-// printNotices prints each reason why the preview may show too little, and returns those that are no gaps. A report has the others.
-func (f *previewFlags) printNotices(cmd *cobra.Command, preview *dryrun.Preview) (notices []string) {
-	f.notices = slices.Concat(f.notices, f.after.Notices, preview.Notices())
+// printNotices prints the notices and the gaps. It returns the reasons, besides the gaps, why the preview may show too little.
+func (f *previewFlags) printNotices(cmd *cobra.Command, preview *dryrun.Preview) (caveats []string) {
+	caveats = slices.Concat(f.notices, preview.Notices())
+	f.notices = slices.Concat(f.after.Notices, caveats)
 	f.printOwnNotices(cmd)
 	for _, gap := range preview.Gaps() {
 		notice(cmd, gap.Message)
 	}
-	return f.notices
+	return caveats
 }
 
 func (f *previewFlags) printOwnNotices(cmd *cobra.Command) {

@@ -43,6 +43,14 @@ func TestTheGateOnARepository(t *testing.T) {
 			"{ref: git, targetRevision: " + revision + "}, {chart: gha-runner-scale-set, helm: {valueFiles: ['$git/values/*.yaml']}}]}}"
 	}
 	globbed := files{"p.yaml": teamPolicy, "app.yaml": app("main"), "values/1.yaml": sampleValues + "labels: {cost: web}"}
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: ci}}"
+	withPriority := func(priority string) string {
+		return "resources: [../base]\n" + patchOf("ClusterMetadataPolicy", "/spec/priority", priority)
+	}
+	clusters := files{
+		"set.yaml": costlySet, "base/p.yaml": teamPolicy, "base/kustomization.yaml": "resources: [p.yaml]",
+		"a/kustomization.yaml": withPriority("1"), "b/kustomization.yaml": withPriority("2"), "c/kustomization.yaml": withPriority("2"),
+	}
 	terraformed := with(kustomized, files{"tf/main.tf": `chart = "gha-runner-scale-set", values = [file("${path.module}/team.yaml")]`, "tf/team.yaml": "labels: {cost: a}"})
 
 	for _, c := range []struct {
@@ -64,6 +72,14 @@ func TestTheGateOnARepository(t *testing.T) {
 		{name: "a new file under a glob", before: globbed, edit: files{"values/2.yaml": "labels: {cost: data}"}, want: `"data"`},
 		{name: "another branch", before: globbed, edit: files{"app.yaml": app("mine")}, want: "revisions"},
 		{name: "a file that Terraform reads", before: terraformed, edit: files{"tf/team.yaml": "labels: {cost: b}"}, want: "Terraform"},
+		{name: "a Namespace that gets onto a list", before: with(kustomized, files{"ns/n.yaml": namespace, "ns/kustomization.yaml": "resources: []"}), edit: files{"ns/kustomization.yaml": "resources: [n.yaml]"}, want: "deploys the Namespace ci"},
+		{name: "a cluster that takes over another's policy", before: clusters, edit: files{"b/kustomization.yaml": clusters["a/kustomization.yaml"]}, want: "b/kustomization.yaml gives another"},
+		{name: "a Kustomization in a hidden folder", before: kustomized, edit: files{".flux/ks.yaml": fluxKustomization("path: ./runners")}, want: "arcmeta does not run it"},
+		{name: "a second values file", before: files{"p.yaml": teamPolicy, "linux/values.yaml": sampleValues + "labels: {cost: web}"}, edit: files{"linux/prod.yaml": "labels: {cost: data}"}, want: "may add to the values"},
+		{
+			name: "a chart that makes the Namespace", edit: files{"tenant/values.yaml": "name: ci\nteam: b"}, want: "arcmeta does not run it",
+			before: with(kustomized, files{"tenant/Chart.yaml": "name: tenant", "tenant/values.yaml": "name: ci\nteam: a", "tenant/templates/n.yaml": "kind: Namespace\n{{ .Values }}"}),
+		},
 
 		{name: "a patch that no policy reads", before: kustomized, edit: files{"runners/kustomization.yaml": "resources: [set.yaml]\n" + patchOf("AutoscalingRunnerSet", "/spec/maxRunners", "5")}},
 		{name: "a new overlay that changes nothing", before: files{"p.yaml": teamPolicy, "base/set.yaml": costlySet, "base/kustomization.yaml": "resources: [set.yaml]"}, edit: files{"prod/kustomization.yaml": "resources: [../base]"}},

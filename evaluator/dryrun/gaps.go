@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -100,14 +99,10 @@ func compareGaps(before, after []Gap) []Gap {
 	return append(touched, untouched...)
 }
 
-// wording returns the message without the folders of the files, which differ between the two sides of a change.
-func (g Gap) wording() string {
-	message := g.Message
-	for _, file := range g.Files {
-		message = strings.ReplaceAll(message, file, filepath.Base(file))
-	}
-	return message
-}
+// place matches the folders before a name, which differ between the two sides of a change, and a line, which an edit can move.
+var place = regexp.MustCompile(`[^\s"]*/|:\d+`)
+
+func (g Gap) wording() string { return place.ReplaceAllString(g.Message, "") }
 
 // ownGaps returns what one side of a change needs but lacks. The flags are those that give that side its policies and objects.
 func (p *Preview) ownGaps(policyFlag, objectFlag string) []Gap {

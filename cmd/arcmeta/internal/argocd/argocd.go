@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/kustomize/api/types"
@@ -228,7 +229,7 @@ func (a Application) Origins(sources []Source) (origins string) {
 		if s.Chart == "" && (s.Folder != "" || s.Ref != "") {
 			origins += s.TargetRevision
 		}
-		origins += fmt.Sprintf(" %q %q %q\n", s.RepoURL, s.Chart, s.Ref)
+		origins += fmt.Sprintf(" %q %q %q\n", strings.TrimSuffix(s.RepoURL, ".git"), s.Chart, s.Ref)
 	}
 	return origins + manifest.DigestOf(gjson.Get(a.JSON, `[spec.destination.server,spec.destination.name,spec.sourceHydrator.syncSource]`).Raw)
 }

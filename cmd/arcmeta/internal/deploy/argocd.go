@@ -49,13 +49,22 @@ func (a *application) sources() (addresses []string) {
 
 func (a *application) origins() string { return a.app.Origins(a.all) }
 
+func (a *application) inputs() (digests string) {
+	for _, source := range a.all {
+		for _, name := range source.Overrides {
+			digests += a.input.Digest(name)
+		}
+	}
+	return digests
+}
+
 func (a *application) targets() (targets []target) {
 	for i, source := range a.all {
 		_, isChart := a.input.Lookup(filepath.Join(source.Folder, "Chart.yaml"))
 		switch {
 		case source.Path == "" || source.Chart != "" || source.Helm != nil:
 		case source.Folder == "" || a.isElsewhere(a.sources()[i], source.Path):
-			if a.subject.Mentions(source.JSON) || a.subject.Mentions(a.app.Name) && len(a.all) == 1 {
+			if a.subject.Mentions(source.JSON) || a.suggests(source.Path) || a.suggests(a.app.Name) && len(a.all) == 1 {
 				targets = append(targets, target{unknown: fmt.Sprintf("its path %s is not in the input; add its repository with -f", notes.Quote(source.Path))})
 			}
 		case !isChart || source.Kustomize != nil || source.Directory != nil || source.Plugin != nil:
@@ -145,6 +154,10 @@ func parseImage(text string) (image types.Image) {
 // list makes a kustomization of the manifests in a plain folder.
 func (a *application) list(t *target, directory argocd.Directory) {
 	matches := func(pattern, name string) bool {
+		if !manifest.IsSimpleGlob(pattern) {
+			t.unknown = "its include or exclude has too many wildcards to be applied"
+			return false
+		}
 		compiled, err := glob.Compile(pattern)
 		return err == nil && compiled.Match(filepath.ToSlash(name))
 	}

@@ -41,8 +41,12 @@ type Repository struct {
 	index manifest.Index
 	// sources tells, for each source that the objects of Flux and Argo CD name, whether the input has a folder of it.
 	sources map[string]bool
-	// size counts the documents and the kustomizations.
+	// ignores remembers the answer of ignoreFiles.
+	ignores []string
+	// size counts the documents.
 	size int
+	// objectsLeft and bytesLeft are what a round may still build, and what its variables may still add.
+	objectsLeft, bytesLeft int
 
 	files          map[string]*node
 	kustomizations map[*kustomize.Kustomization]*node
@@ -139,12 +143,13 @@ func (r *Repository) unbuilt(result Result) (documents []manifest.Document) {
 
 func (r *Repository) round() (Result, error) {
 	var roots []*root
-	coveredBy, budget := map[*node]*root{}, kustomize.MaxObjects(r.size+len(r.kustomizations))
+	coveredBy := map[*node]*root{}
+	r.objectsLeft, r.bytesLeft = kustomize.MaxObjects(r.size+len(r.starts)), maxFilledIn
 	for _, start := range r.inOrder() {
 		if coveredBy[start] != nil {
 			continue
 		}
-		built, err := r.buildRoot(start, &budget)
+		built, err := r.buildRoot(start)
 		if err != nil {
 			return Result{}, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/sourceignore"
@@ -57,13 +58,42 @@ func (f *flux) sources() []string {
 	return []string{f.spec.SourceRef.Kind + "/" + f.spec.SourceRef.Name}
 }
 
-func (f *flux) origins() string {
+func (f *flux) inputs() string { return f.variables().digest }
+
+// source returns the repository that the Kustomization names, as far as the input has it.
+func (f *flux) source() []manifest.Document {
 	ref := f.spec.SourceRef
+	return f.index.Find(f.document, manifest.FluxSourceGroup, ref.Kind, cmp.Or(ref.Namespace, f.document.Namespace), ref.Name)
+}
+
+func (f *flux) origins() string {
 	origins := f.sources()[0] + manifest.DigestOf(gjson.Get(f.document.JSON, "[spec.suspend,spec.kubeConfig,spec.sourceRef.namespace]").Raw)
-	for _, source := range f.index.Find(f.document, manifest.FluxSourceGroup, ref.Kind, cmp.Or(ref.Namespace, f.document.Namespace), ref.Name) {
+	for _, source := range f.source() {
 		origins += manifest.DigestOf(gjson.Get(source.JSON, "spec.{url,ref,bucketName,ignore,include,sparseCheckout,suspend}").Raw)
 	}
+	// What these leave out of the repository can be any part of a build.
+	for _, name := range f.ignoreFiles() {
+		origins += f.input.Digest(name)
+	}
 	return origins
+}
+
+// ignoreFiles returns the .sourceignore files in the folders that have a file of the input.
+func (r *Repository) ignoreFiles() []string {
+	if r.ignores != nil {
+		return r.ignores
+	}
+	r.ignores = []string{}
+	seen := map[string]bool{}
+	for _, name := range r.names {
+		for folder := filepath.Dir(name); !seen[folder]; folder = filepath.Dir(folder) {
+			seen[folder] = true
+			if file, found := r.input.Lookup(filepath.Join(folder, sourceignore.IgnoreFile)); found {
+				r.ignores = append(r.ignores, file.Name)
+			}
+		}
+	}
+	return r.ignores
 }
 
 func (f *flux) targets() []target {
@@ -110,6 +140,10 @@ func (f *flux) scan(root, folder string) (resources, ignored []string) {
 	for all, i := steps(folder), len(steps(root)); i <= len(all); i++ {
 		readPatterns(strings.Join(all[:i], "/"))
 	}
+	var ofSource []gitignore.Pattern
+	for _, source := range f.source() {
+		ofSource = sourceignore.ReadPatterns(strings.NewReader(gjson.Get(source.JSON, "spec.ignore").Str), steps(root))
+	}
 	defaults := sourceignore.DefaultPatterns(steps(root))
 	f.input.Walk(folder, func(path string, isFolder bool) bool {
 		isManifest := !isFolder && (filepath.Ext(path) == ".yaml" || filepath.Ext(path) == ".yml")
@@ -123,7 +157,7 @@ func (f *flux) scan(root, folder string) (resources, ignored []string) {
 		if sourceignore.NewMatcher(defaults).Match(steps(path), isFolder) {
 			return false
 		}
-		if sourceignore.NewMatcher(patterns).Match(steps(path), isFolder) {
+		if sourceignore.NewMatcher(slices.Concat(patterns, ofSource)).Match(steps(path), isFolder) {
 			ignored = append(ignored, path)
 		} else if entry, err := filepath.Rel(folder, path); err == nil {
 			resources = append(resources, "./"+entry)

@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -84,14 +86,13 @@ func (r *Repository) fileNode(path string) *node {
 		n.mark(toSubject)
 	}
 	for _, d := range documents {
-		kind := arc.RefOf(d.Object).Kind
-		if kind == arc.Namespace {
+		if arc.RefOf(d.Object).Kind == arc.Namespace {
 			n.mark(toNamespace)
 		}
 		if r.subject.Is(d) || d.Kind != "CustomResourceDefinition" && r.subject.Mentions(d.JSON) {
 			n.mark(toSubject)
 		}
-		if group, _, _ := strings.Cut(d.APIVersion, "/"); kind == arc.Namespace || d.IsConfigMap() || strings.HasSuffix(d.Kind, "Secret") || group == manifest.FluxSourceGroup {
+		if isReferredTo(d) {
 			r.offer(n, d.Name)
 		}
 		if isDeployer(d) {
@@ -99,6 +100,19 @@ func (r *Repository) fileNode(path string) *node {
 		}
 	}
 	return n
+}
+
+// isReferredTo reports whether a document is of a kind that a subject can need by its name.
+func isReferredTo(d manifest.Document) bool {
+	group, _, _ := strings.Cut(d.APIVersion, "/")
+	return arc.RefOf(d.Object).Kind == arc.Namespace || d.IsConfigMap() || strings.HasSuffix(d.Kind, "Secret") || group == manifest.FluxSourceGroup
+}
+
+var suggestiveName = regexp.MustCompile(`(?i)runner|\barc\b`)
+
+// suggests reports whether the name or the address of something that the input lacks suggests that it is about a subject.
+func (r *Repository) suggests(name string) bool {
+	return r.subject.Mentions(name) || suggestiveName.MatchString(name)
 }
 
 // deployerNode adds the node of a Flux Kustomization or an Argo CD Application.
@@ -118,6 +132,9 @@ func (r *Repository) deployerNode(d manifest.Document) *node {
 		return n
 	}
 	for _, t := range tool.targets() {
+		if t.folder == "" && r.suggests(d.Name+" "+strings.Join(tool.paths(), " ")) {
+			n.mark(toWanted)
+		}
 		if t.kustomization != nil {
 			n.link(r.newKustomizationNode(t.kustomization))
 		}
@@ -131,6 +148,10 @@ func (r *Repository) deployerNode(d manifest.Document) *node {
 
 func hasVariables(text string) bool { return strings.Contains(text, "${") }
 
+var pathWord = regexp.MustCompile(`[\w./-]+`)
+
+const maxWords = 1000
+
 // folderNode returns the node of a folder's kustomization, or nil if it has none.
 func (r *Repository) folderNode(path string) *node {
 	k := r.builder.Load(path)
@@ -142,10 +163,16 @@ func (r *Repository) folderNode(path string) *node {
 	}
 	n := r.newKustomizationNode(k)
 	r.starts = append(r.starts, n)
-	// One that cannot be parsed may list any file of its folder.
+	// One that cannot be read may list any file of its folder, and any folder that it mentions.
 	if k.Err != nil && len(n.children) == 0 {
 		for _, file := range r.beside[k.Folder] {
 			n.link(r.fileNode(file))
+		}
+		file, _ := r.input.Lookup(k.File)
+		for _, word := range pathWord.FindAllString(file.Text, maxWords) {
+			if base := r.folderNode(filepath.Join(k.Folder, word)); base != nil && base != n {
+				n.link(base)
+			}
 		}
 	}
 	return n
@@ -175,7 +202,9 @@ func (r *Repository) newKustomizationNode(k *kustomize.Kustomization) *node {
 		}
 	}
 	// What the input lacks, such as a remote base, can only be judged by its name.
-	isOurs := func(entry string) bool { return r.subject.Mentions(entry) && strings.ContainsAny(entry, ":/") }
+	isOurs := func(entry string) bool {
+		return r.suggests(entry) && (kustomize.IsRemote(entry) || !r.input.Contains(filepath.Join(k.Folder, entry)))
+	}
 	if n.rewires = n.rewires || mentions; mentions || slices.ContainsFunc(k.Spec.Resources, isOurs) {
 		n.mark(toSubject)
 	}
@@ -212,15 +241,20 @@ func (r *Repository) Want(names ...string) (isNews bool) {
 		if name == "" || r.wanted[name] {
 			continue
 		}
-		r.wanted[name] = true
+		r.wanted[name], isNews = true, len(r.starts) > 0
 		for _, n := range r.offers[name] {
-			isNews = n.mark(toWanted) || isNews
+			n.mark(toWanted)
 		}
 		for affix := range r.affixes {
-			isNews = r.Want(strings.TrimSuffix(strings.TrimPrefix(name, affix[0]), affix[1])) || isNews
+			r.Want(strings.TrimSuffix(strings.TrimPrefix(name, affix[0]), affix[1]))
 		}
 	}
 	return isNews
+}
+
+// Reads reports whether a document is a subject, or is one that has been asked for.
+func (r *Repository) Reads(d manifest.Document) bool {
+	return r.subject.Is(d) || r.wanted[d.Name] && isReferredTo(d)
 }
 
 // WantFile asks for a file to be built although it does not show that it is about a subject. It reports whether that is news.

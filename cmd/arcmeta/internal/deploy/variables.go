@@ -2,7 +2,9 @@ package deploy
 
 import (
 	"errors"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,12 +39,21 @@ type variables struct {
 	isOpen bool
 	// areFilledIn is false if Flux leaves the objects as they are.
 	areFilledIn bool
-	// files have the sources, or what may become them.
-	files []string
+	// files have the sources, or what may become them, and digest stands for those objects.
+	files  []string
+	digest string
+	// budget is how many bytes all variables may still add.
+	budget *int
 }
 
+// maxFilledIn is that budget for a whole repository.
+const maxFilledIn = 16 << 20
+
+// replaceAll matches the start of ${name//old/new}.
+var replaceAll = regexp.MustCompile(`\$\{\w+//([^}]*)`)
+
 func (f *flux) variables() variables {
-	v := variables{byName: map[string]variable{}}
+	v := variables{byName: map[string]variable{}, budget: &f.bytesLeft}
 	settings := f.spec.PostBuild
 	if settings == nil {
 		return v
@@ -69,7 +80,9 @@ func (f *flux) variables() variables {
 				v.byName[name] = known
 			}
 		}
-		v.files = append(v.files, f.index.Sources(reference.Name)...)
+		for _, source := range f.index.Sources(reference.Name) {
+			v.files, v.digest = append(v.files, source.File), v.digest+manifest.DigestOf(source.JSON)
+		}
 	}
 	set(settings.Substitute, false)
 	v.areFilledIn = len(v.byName) > 0 || v.isOpen || settings.SubstituteStrategy == "Always"
@@ -96,13 +109,22 @@ func (v variables) fillIn(d manifest.Document) (text string, outcome filledIn, e
 		return d.JSON, outcome, nil
 	}
 	unknown, unset := map[string]bool{}, map[string]bool{}
-	lastUnset := ""
+	lastUnset, growth := "", 1
+	// The library cannot be stopped while it replaces each letter of one long text by another.
+	if replacements := replaceAll.FindAllStringSubmatch(d.JSON, -1); slices.ContainsFunc(replacements, func(match []string) bool { return hasVariables(match[1]) }) {
+		return d.JSON, filledIn{Variables: manifest.Variables{Unknown: manifest.VariablesIn(d.JSON), Files: v.files, Digest: v.digest}}, nil
+	} else if len(replacements) > 0 {
+		growth = len(d.JSON)
+	}
 	valueOf := func(name string) (string, bool) {
 		found, isSet := v.byName[name]
 		if isSet && (!found.isCertain || hasVariables(found.value)) || !isSet && (v.isOpen || unset[name]) {
 			unknown[name] = true
 		}
 		outcome.HasSecret = outcome.HasSecret || found.isSecret
+		if *v.budget -= len(found.value) * growth; *v.budget < 0 {
+			return "", true
+		}
 		if found.isKnown {
 			return found.value, true
 		}
@@ -131,10 +153,10 @@ func (v variables) fillIn(d manifest.Document) (text string, outcome filledIn, e
 		text = string(converted)
 		return err
 	})
-	if errors.Is(err, kustomize.ErrTooCostly) {
-		return "", filledIn{}, err
+	if errors.Is(err, kustomize.ErrTooCostly) || *v.budget < 0 {
+		return "", filledIn{}, fmt.Errorf("with its variables filled in, %w", kustomize.ErrTooCostly)
 	}
-	outcome.Unknown, outcome.Files = slices.Sorted(maps.Keys(unknown)), v.files
+	outcome.Unknown, outcome.Files, outcome.Digest = slices.Sorted(maps.Keys(unknown)), v.files, v.digest
 	if outcome.failed = err != nil || !strings.HasPrefix(text, "{") || len(text) > manifest.MaxDocumentSize; outcome.failed {
 		text = d.JSON
 	}

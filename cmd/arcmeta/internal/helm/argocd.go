@@ -97,7 +97,10 @@ func (r *argoRelease) read(local localChart) error {
 	if gjson.ParseBytes(helm.ValuesObject).Type != gjson.Null {
 		inline, err = parseValues(yamldoc.File{Name: "helm.valuesObject", Text: string(helm.ValuesObject)})
 	}
-	r.values = r.values.merge(inline).clone()
+	if r.values = r.values.merge(inline).clone(); err != nil {
+		r.doubt("the preview lacks the values that cannot be parsed: %v", err)
+		err = nil
+	}
 
 	// helm applies --set before --set-string, and that before --set-file.
 	for _, asString := range []bool{false, true} {
@@ -160,7 +163,7 @@ func (r *argoRelease) matching(pattern string) (names []string) {
 		return []string{file.Name}
 	}
 	base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
-	if !isGlob(rest) {
+	if !isGlob(rest) || !manifest.IsSimpleGlob(rest) {
 		return nil
 	}
 	// A folder's own files come before those of its folders.

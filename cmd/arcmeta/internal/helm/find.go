@@ -107,7 +107,7 @@ func (f *finder) add(release Release) {
 	if keys := release.values.without(secretKey).keysWith(manifest.IsEncrypted); len(keys) > 0 {
 		release.doubt("the values of %s are encrypted", notes.List(keys))
 	}
-	if keys := release.values.withoutPods().keysWith(manifest.IsTemplate); len(keys) > 0 {
+	if keys := release.values.withoutText().keysWith(manifest.IsTemplate); len(keys) > 0 {
 		release.doubt("the values of %s are a template, which arcmeta cannot fill in; pass the output of your tool to -f", notes.List(keys))
 	}
 	err := release.validate()
@@ -150,7 +150,7 @@ func (f *finder) refuseIfOutside(document manifest.Document) bool {
 func (f *finder) noteOtherChart(document manifest.Document, chart string, release Release) {
 	hasOurValues := strings.Contains(release.values.json(), urlKey) || release.values.hasKey(ChartName)
 	if (manifest.MentionsChart(chart) || hasOurValues && !strings.Contains(chart, ChartName+"-controller")) && !f.refuseIfOutside(document) {
-		f.Notes.Gap(fmt.Sprintf("%s: this is not rendered, because its chart is not %s; pass the output of helm template to -f", document.Origin(), ChartName),
+		f.Notes.OpaqueGap(fmt.Sprintf("%s: this is not rendered, because its chart is not %s; pass the output of helm template to -f", document.Origin(), ChartName),
 			release.Files, release.Digest())
 	}
 }
@@ -163,8 +163,8 @@ func (f *finder) noteUnknownKinds() {
 		namesItOtherwise := d.IsPolicy() || slices.Contains([]string{"", "CustomResourceDefinition", "Kustomization", "Component"}, d.Kind) || arc.IsRelevant(d.Object)
 		hasValues := strings.Contains(d.JSON, urlKey) || strings.HasPrefix(d.APIVersion, "helm.") && manifest.MentionsChart(d.JSON)
 		if !isRead && !namesItOtherwise && hasValues && !f.refuseIfOutside(d) {
-			f.gap(d, "%s: this has values for a runner set, but arcmeta does not render a %s of %s; pass its values with --values",
-				d.Origin(), notes.Quote(d.Kind), notes.Quote(d.APIVersion))
+			f.Notes.OpaqueGap(fmt.Sprintf("%s: this has values for a runner set, but arcmeta does not render a %s of %s; pass its values with --values",
+				d.Origin(), notes.Quote(d.Kind), notes.Quote(d.APIVersion)), []string{d.File})
 		}
 	}
 }

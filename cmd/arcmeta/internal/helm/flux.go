@@ -35,8 +35,8 @@ type helmRelease struct {
 // fluxChart is the chart that a HelmRelease installs.
 type fluxChart struct {
 	// reference is a name, a path or an address. It is "" if the input does not show it.
-	reference, version string
-	valuesFiles        []string
+	reference, version, digest string
+	valuesFiles                []string
 	// isPath is true if the reference is a path in a repository, and origins says where Flux takes the chart from.
 	isPath  bool
 	origins string
@@ -60,7 +60,7 @@ func (r *Release) use(d manifest.Document) {
 	if names := variablesOf(d); len(names) > 0 {
 		r.doubt("%s", manifest.UnknownVariables(names))
 		if d.Variables != nil {
-			r.Files = append(r.Files, d.Variables.Files...)
+			r.Files, r.texts = append(r.Files, d.Variables.Files...), append(r.texts, `{"variables": "`+d.Variables.Digest+`"}`)
 		}
 	}
 }
@@ -112,6 +112,8 @@ func (f *finder) findFlux(document manifest.Document) error {
 	}
 	f.Notes.Assume([]string{document.ID()}, chart.origins+manifest.DigestOf(gjson.Get(document.JSON, "[spec.suspend,spec.kubeConfig]").Raw), document.File,
 		document.Origin()+": where it takes its chart from or installs it differs before and after the change, which the preview cannot follow")
+	f.Notes.Assume([]string{document.ID(), "version@" + chart.version}, chart.digest, document.File,
+		document.Origin()+": its chart has another digest than before under the same version, which the preview cannot follow")
 
 	for _, renderer := range hr.Spec.PostRenderers {
 		release.postRenderers = append(release.postRenderers, renderer.Kustomize)
@@ -165,7 +167,8 @@ func (f *finder) chartOfFlux(release *Release, document manifest.Document, names
 			// Flux prefers a digest to these, but a digest does not tell the version.
 			version := cmp.Or(spec.Get("ref.semver").String(), spec.Get("ref.tag").String(), spec.Get("ref.digest").Str)
 			chart.reference = spec.Get("url").Str
-			chart.version, _, _ = strings.Cut(version, "@")
+			chart.version, chart.digest, _ = strings.Cut(version, "@")
+			chart.digest += spec.Get("ref.digest").Str
 			return chart
 		}
 	}

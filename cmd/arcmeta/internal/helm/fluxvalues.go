@@ -60,7 +60,9 @@ func (f *finder) addFluxValues(release *Release, document manifest.Document, hr 
 		}
 		if cause != "" {
 			release.doubt("%v %s, so the preview lacks its values", r, cause)
-			release.Files = append(release.Files, f.index.Sources(r.Name)...)
+			for _, source := range f.index.Sources(r.Name) {
+				release.use(source)
+			}
 			continue
 		}
 		// No preview needs an environment variable that is a secret.

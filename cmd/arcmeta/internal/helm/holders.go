@@ -32,7 +32,7 @@ func SeparateValues(documents []manifest.Document) (others, withValues []manifes
 	// Namespaces are not compared, because kustomize can still change them.
 	sourceNames := map[string]bool{}
 	for i, d := range documents {
-		if holds[i] = !d.Rendered && holdsValues(d); holds[i] {
+		if holds[i] = !d.Rendered && (d.FeedsValues || holdsValues(d)); holds[i] {
 			collectSourceNames(gjson.Parse(d.JSON), false, sourceNames)
 		}
 	}

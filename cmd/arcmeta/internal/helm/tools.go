@@ -38,41 +38,21 @@ const (
 // parsed. It returns the files of those gaps.
 func NoteOtherTools(input *manifest.Input, documents []manifest.Document, n *notes.Notes) (noted []string) {
 	files, names := map[tool][]string{}, input.Names()
-	textOf := func(name string) string {
-		file, _ := input.Lookup(name)
-		return file.Text
-	}
 	for _, name := range names {
-		if t := toolOfFile(name); t != "" && manifest.MentionsRunnerSet(textOf(name)) {
+		if t := toolOfFile(name); t != "" && mentionsRunnerSet(input, name) {
 			files[t] = append(files[t], name)
 		}
 	}
+	namesOurs := NamesOurs(input, documents)
 	for _, d := range documents {
-		t := toolOfDocument(d)
-		if t == applicationSet && !manifest.MentionsChart(d.JSON) {
-			// It may make an Application of each folder that it finds, and only those name ARC.
-			isOurs := func(name string) bool { return filepath.Ext(name) != ".md" && manifest.MentionsRunnerSet(textOf(name)) }
-			if !slices.ContainsFunc(namedIn(d.JSON, "/**", names), isOurs) {
-				continue
-			}
+		// An ApplicationSet may make an Application of each folder that it finds, and only those name ARC.
+		if t := toolOfDocument(d); t != applicationSet || manifest.MentionsChart(d.JSON) || namesOurs(d.JSON) {
+			files[t] = append(files[t], d.File)
 		}
-		files[t] = append(files[t], d.File)
 	}
 	for _, t := range []tool{terraform, helmfile, jsonnet, applicationSet, template} {
-		var digests []string
-		for _, name := range slices.Compact(files[t]) {
-			for _, other := range namedIn(textOf(name), "", names) {
-				digests = append(digests, input.Digest(other))
-			}
-			// The files of a Terraform module are one text.
-			for _, other := range names {
-				if t == terraform && filepath.Dir(other) == filepath.Dir(name) && toolOfFile(other) == terraform {
-					digests = append(digests, input.Digest(other))
-				}
-			}
-		}
 		if len(files[t]) > 0 {
-			n.Gap(fmt.Sprintf(string(t), notes.List(files[t])), files[t], digests...)
+			n.OpaqueGap(fmt.Sprintf(string(t), notes.List(files[t])), files[t])
 			noted = append(noted, files[t]...)
 		}
 	}
@@ -82,6 +62,24 @@ func NoteOtherTools(input *manifest.Input, documents []manifest.Document, n *not
 	return noted
 }
 
+func mentionsRunnerSet(input *manifest.Input, name string) bool {
+	file, _ := input.Lookup(name)
+	return filepath.Ext(name) != ".md" && manifest.MentionsRunnerSet(file.Text)
+}
+
+// NamesOurs returns a function that reports whether some text names a folder from which a runner set or a policy can be made.
+func NamesOurs(input *manifest.Input, documents []manifest.Document) func(text string) bool {
+	builds := map[string]bool{}
+	for _, d := range documents {
+		if len(d.Route) > 0 && (d.IsRunnerSet() || d.IsPolicy() || d.IsTable() || manifest.MentionsChart(d.JSON)) {
+			builds[d.Route[0]] = true
+		}
+	}
+	return func(text string) bool {
+		return slices.ContainsFunc(NamedIn(text, "/**", input.Names()), func(name string) bool { return builds[name] || mentionsRunnerSet(input, name) })
+	}
+}
+
 var (
 	placeholder = regexp.MustCompile(`\{\{.*?\}\}|\$\{.*?\}|\$\w+`)
 	pathWord    = regexp.MustCompile(`[\w*.-]+(/[\w*.-]+)+|[\w*-]+\.[a-z][a-z0-9]+\b`)
@@ -89,16 +87,18 @@ var (
 	pathStart = regexp.MustCompile(`^([*.]+/)+`)
 )
 
-// namedIn returns the names that end with a path in some text, followed by a suffix. The text is in a language that arcmeta cannot
+// NamedIn returns the names that end with a path in some text, followed by a suffix. The text is in a language that arcmeta cannot
 // run, so each placeholder stands for anything.
-func namedIn(text, suffix string, names []string) (named []string) {
-	const maxPaths = 500
+func NamedIn(text, suffix string, names []string) (named []string) {
+	const maxPaths = 2000
 	var patterns []string
 	for _, word := range pathWord.FindAllString(placeholder.ReplaceAllString(text, "*"), maxPaths) {
-		if word = pathStart.ReplaceAllString(word, ""); strings.Trim(word, "*/.") != "" && strings.Count(word, "*") <= 4 {
+		if word = pathStart.ReplaceAllString(word, ""); strings.Trim(word, "*/.") != "" && manifest.IsSimpleGlob(word) {
 			patterns = append(patterns, "**/"+word+suffix)
 		}
 	}
+	slices.Sort(patterns)
+	patterns = slices.Compact(patterns)
 	for _, name := range names {
 		if slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, filepath.ToSlash(name)) }) {
 			named = append(named, name)
@@ -106,6 +106,9 @@ func namedIn(text, suffix string, names []string) (named []string) {
 	}
 	return named
 }
+
+// IsCode reports whether a file is for a tool that can describe runner sets, and that arcmeta cannot run.
+func IsCode(name string) bool { return toolOfFile(name) != "" }
 
 func toolOfFile(name string) tool {
 	switch filepath.Ext(strings.TrimSuffix(name, ".json")) {

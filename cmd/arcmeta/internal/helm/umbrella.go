@@ -103,6 +103,8 @@ func (f *finder) split(release Release, chart localChart) (releases []Release) {
 		if i := slices.IndexFunc(dependencies, func(d dependency) bool { return d.key() == key }); i >= 0 {
 			d, sub.wantedVersion = dependencies[i], dependencies[i].Version
 			file := filepath.Join(chart.folder, "Chart.yaml")
+			f.Notes.Assume([]string{f.Files.Relative(file), key + "@" + d.Version}, f.vendored(chart), file,
+				file+": it takes the same version of ARC's chart from another archive than before, which the preview cannot follow")
 			f.Notes.Assume([]string{f.Files.Relative(file), key}, d.Repository, file, file+": it takes ARC's chart from another repository than before, which the preview cannot follow")
 		} else if chart.folder != "" {
 			sub.doubt("%s has no dependency on %s under this key", filepath.Join(chart.folder, "Chart.yaml"), ChartName)
@@ -114,6 +116,17 @@ func (f *finder) split(release Release, chart localChart) (releases []Release) {
 		}
 	}
 	return releases
+}
+
+// vendored stands for the archives of ARC's chart that an umbrella chart brings along.
+func (f *finder) vendored(chart localChart) (digests string) {
+	f.Files.Walk(filepath.Join(chart.folder, "charts"), func(path string, _ bool) bool {
+		if strings.HasPrefix(filepath.Base(path), ChartName) {
+			digests += f.Files.Digest(path)
+		}
+		return false
+	})
+	return digests
 }
 
 // subcharts returns the keys under which an umbrella chart's values hold those of ARC's chart, sorted.

@@ -148,11 +148,14 @@ func (v values) without(key string) values {
 	return rest
 }
 
-// withoutPods leaves out the credentials and the specs of pods, whose commands can have braces and dollars for good reasons.
-func (v values) withoutPods() values {
-	rest := v.without(secretKey)
-	for _, key := range []string{"template", "listenerTemplate"} {
-		rest[key] = v.child(key).without("spec")
+// withoutText leaves out the credentials, and at any depth the specs of pods and the annotations. Those can have braces and dollars for
+// good reasons, as a command or a template of Vault's has.
+func (v values) withoutText() values {
+	rest := v.without(secretKey).without("spec").without("annotations")
+	for key := range rest {
+		if child := rest.child(key); child != nil {
+			rest[key] = child.withoutText()
+		}
 	}
 	return rest
 }

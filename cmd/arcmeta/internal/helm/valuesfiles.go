@@ -66,11 +66,39 @@ func (f *finder) findValuesFiles() {
 	for _, file := range rendered {
 		f.usedFiles[file] = true
 	}
+	f.assumeAlone(rendered)
 	if len(partial) > 0 {
-		f.Notes.Gap(fmt.Sprintf("values without a %s are not rendered: %s. Pass such a file with --values, after any file that it adds to",
+		f.Notes.OpaqueGap(fmt.Sprintf("values without a %s are not rendered: %s. Pass such a file with --values, after any file that it adds to",
 			urlKey, notes.List(partial)), partial)
 	}
 }
+
+// assumeAlone takes it on trust that whoever installs some values files passes helm no other file of their folders.
+func (f *finder) assumeAlone(files []string) {
+	folders := map[string]bool{}
+	for _, file := range files {
+		folder := filepath.Dir(file)
+		if folders[folder] {
+			continue
+		}
+		folders[folder] = true
+		subject := "values in " + f.Files.Relative(folder)
+		f.Notes.Has(subject)
+		f.Files.Walk(folder, func(path string, _ bool) bool {
+			if extension := filepath.Ext(path); extension != ".yaml" && extension != ".yml" || f.usedFiles[path] {
+				return false
+			}
+			other, _ := f.Files.Lookup(path)
+			if v, _ := parseValues(other.File); !v.hasKey("kind") && slices.ContainsFunc(metadataKeys, v.hasKey) {
+				f.Notes.Assume([]string{subject}, f.Files.Digest(path), path, path+" differs, and may add to the values beside it; to preview it, pass both with --values")
+			}
+			return false
+		})
+	}
+}
+
+// metadataKeys are the values of ARC's chart that give its objects keys, and that other charts have too.
+var metadataKeys = []string{"labels", "annotations", "template", "resourceMeta", "namespaceOverride", "scaleSetLabels"}
 
 // asValues returns the content of a document that is no Kubernetes object.
 func asValues(document manifest.Document) (all values, ok bool) {
@@ -89,7 +117,11 @@ func (f *finder) isPartial(v values, file string) bool {
 	if slices.ContainsFunc(manifest.ValuesKeys, v.hasKey) || v.child(ChartName) != nil || strings.Contains(v.json(), `"`+urlKey+`":`) {
 		return true
 	}
-	return slices.ContainsFunc(f.chartIn(filepath.Dir(file)).ours(), func(d dependency) bool { return v.hasKey(d.key()) })
+	chart := f.chartIn(filepath.Dir(file))
+	if chart.folder != "" && filepath.Base(file) != "Chart.yaml" && manifest.MentionsChart(v.json()) {
+		return true
+	}
+	return slices.ContainsFunc(chart.ours(), func(d dependency) bool { return v.hasKey(d.key()) })
 }
 
 // addValues adds the releases in the merged values of some files. The last file names them.
@@ -103,7 +135,7 @@ func (f *finder) addValues(all values, files []string, chart localChart) {
 			release.Name = fmt.Sprintf("%s-%d", strings.TrimRight(release.Name[:min(len(release.Name), maxRunnerSetName-4)], "-"), i+1)
 		}
 		names = append(names, release.Name)
-		if keys := release.values.withoutPods().keysWith(func(text string) bool { return len(manifest.VariablesIn(text)) > 0 }); len(keys) > 0 {
+		if keys := release.values.withoutText().keysWith(func(text string) bool { return len(manifest.VariablesIn(text)) > 0 }); len(keys) > 0 {
 			f.Notes.Notice("%s: the variables in %s are not filled in; to fill them in, pass the output of your tool to -f", release.Origin, notes.List(keys))
 		}
 		f.add(release)

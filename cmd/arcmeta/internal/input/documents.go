@@ -1,7 +1,6 @@
 package input
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/kustomize"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
+	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/internal/yamldoc"
 	"arcmeta.dev/arcmeta/policies"
 	"arcmeta.dev/arcmeta/policies/library"
@@ -46,7 +46,9 @@ func (l *Loader) Built(paths []string) (Documents, error) {
 		return read.Replaced[d.File()] && !read.LeftOut[d.File()] && (d.Kind == "ConfigMap" || strings.HasSuffix(d.Kind, "MetadataPolicy"))
 	})
 	for _, b := range read.built {
-		kept = append(kept, b.placed)
+		if b.isUsable() {
+			kept = append(kept, b.placed)
+		}
 	}
 	return Documents{All: kept, SyntaxErrors: read.syntaxErrors, Notes: read.notes}, err
 }
@@ -66,9 +68,13 @@ type builtDocument struct {
 	placed *policies.Document
 }
 
-// content stands for what a preview reads of the document.
-func (b builtDocument) content() string {
-	return fmt.Sprint(b.IsTable(), manifest.DigestOf(gjson.Get(b.JSON, "[spec,data]").Raw))
+// isUsable is false for a policy that is invalid while it has variables that are not known. It is a gap, and no mistake.
+func (b builtDocument) isUsable() bool {
+	if b.Variables == nil || len(b.Variables.Unknown) == 0 {
+		return true
+	}
+	policy, problems := policies.FromJSON(b.JSON)
+	return policy == nil || len(evaluator.Compile(policy, evaluator.Options{}, problems...).Problems()) == 0
 }
 
 func (l *Loader) readDocuments(paths []string, build bool) (documents, error) {
@@ -84,6 +90,7 @@ func (l *Loader) readDocuments(paths []string, build bool) (documents, error) {
 		}
 		read.notes.Add(read.Notes)
 		read.place(input)
+		assumeVersions(input, slices.DeleteFunc(slices.Clone(read.Documents), func(d manifest.Document) bool { return !policySubject.Is(d) }), read.notes)
 	}
 	written, syntaxErrors := input.Documents()
 	read.written, read.syntaxErrors = written, append(syntaxErrors, read.syntaxErrors...)
@@ -97,10 +104,10 @@ func (d *documents) place(input *manifest.Input) {
 	for _, document := range d.Documents {
 		b := builtDocument{Document: document}
 		// A kind or a group that is misspelt must be reported, and not skipped.
-		if !b.IsConfigMap() && !manifest.MentionsPolicy(b.APIVersion+b.Kind) || b.Kind == "MetadataPolicyTest" || seen[b.ID()+b.content()] {
+		if !b.IsConfigMap() && !manifest.MentionsPolicy(b.APIVersion+b.Kind) || b.Kind == "MetadataPolicyTest" || seen[b.ID()+contentOf(document)] {
 			continue
 		}
-		if seen[b.ID()+b.content()] = true; policySubject.Is(document) {
+		if seen[b.ID()+contentOf(document)] = true; policySubject.Is(document) {
 			noteVariables(document, d.notes)
 		}
 		if file, found := input.Lookup(b.File); found && sources[b.File] == nil {
@@ -135,9 +142,11 @@ func (d *documents) deployed() []*policies.Document {
 	}
 	for _, b := range d.built {
 		if used := last[b.ID()]; used.placed == b.placed {
-			kept = append(kept, b.placed)
+			if b.isUsable() {
+				kept = append(kept, b.placed)
+			}
 		} else if policySubject.Is(b.Document) || policySubject.Is(used.Document) {
-			noteHidden(b.Document, used.Document, b.content(), d.notes)
+			noteHidden(b.Document, used.Document, d.notes, contentOf(b.Document))
 		}
 	}
 	return kept

@@ -9,10 +9,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/deploy"
+	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/helm"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
 )
@@ -45,7 +46,7 @@ func (l *Loader) noteSkipped(input *manifest.Input, documents []manifest.Documen
 		l.skipped = map[string]string{}
 	}
 	mentionsOurs := func(text string) bool { return manifest.MentionsRunnerSet(text) || manifest.MentionsPolicy(text) }
-	templates := map[string][]string{}
+	templates, namesOurs := map[string][]string{}, helm.NamesOurs(input, documents)
 	for _, file := range input.Skipped {
 		if _, isKnown := l.skipped[file.ID()]; !isKnown {
 			l.skipped[file.ID()] = file.Name
@@ -53,32 +54,21 @@ func (l *Loader) noteSkipped(input *manifest.Input, documents []manifest.Documen
 		switch {
 		case file.TooLarge:
 			n.Notice("skipped %s", file.Cause)
-		case !mentionsOurs(file.Text) && !mentionsOurs(file.Words()) || slices.Contains(noted, file.Name):
+		case slices.Contains(noted, file.Name):
+		case !mentionsOurs(file.Text) && !mentionsOurs(file.Words()) && (!deploy.MayDeploy(manifest.File{File: file.File}) || !namesOurs(file.Text)):
 		case file.Templates != "":
 			templates[file.Templates] = append(templates[file.Templates], file.Name)
 		default:
-			n.Gap("skipped a file that seems to be about a runner set or a policy: "+file.Cause, []string{file.Name}, manifest.DigestOf(file.Text))
+			n.OpaqueGap("skipped a file that seems to be about a runner set or a policy: "+file.Cause, []string{file.Name})
 		}
 	}
 	for _, folder := range slices.Sorted(maps.Keys(templates)) {
-		// What a template gives depends on the whole chart, and on the releases of it.
-		chart := filepath.Dir(folder)
-		var digests, names []string
-		input.Walk(chart, func(path string, isFolder bool) bool {
-			if !isFolder && filepath.Ext(path) != ".md" {
-				digests = append(digests, input.Digest(path))
-			}
-			return !strings.HasPrefix(filepath.Base(path), ".")
-		})
-		for _, d := range documents {
-			if (d.Kind == "Application" || d.Kind == "HelmRelease") && strings.Contains(d.JSON, filepath.Base(chart)) {
-				digests = append(digests, manifest.DigestOf(d.JSON))
-			}
-		}
+		var names []string
 		for _, name := range templates[folder] {
 			names = append(names, strings.TrimLeft(strings.TrimPrefix(name, folder), `/\`))
 		}
-		n.Gap(fmt.Sprintf("skipped %s in %s, which holds the templates of a Helm chart; to check what they give, pass the output of helm template",
-			notes.List(names), folder), templates[folder], digests...)
+		n.OpaqueGap(fmt.Sprintf("skipped %s in %s, which holds the templates of a Helm chart; to check what they give, pass the output of helm template",
+			notes.List(names), folder), templates[folder])
 	}
+	n.Widen(surroundings{input: input, names: input.Names(), documents: documents}.digests)
 }

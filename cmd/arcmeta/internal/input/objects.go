@@ -12,6 +12,7 @@ import (
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/helm"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
+	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 )
 
@@ -38,7 +39,7 @@ var objectSubject = deploy.Subject{
 		return d.IsRunnerSet() || policySubject.Is(d) || arc.ControllerNamespace(d.Object) != ""
 	},
 	Mentions: func(text string) bool {
-		return manifest.MentionsRunnerSet(text) || manifest.MentionsPolicy(text) || strings.Contains(text, excludedPrefixesKey)
+		return manifest.MentionsRunnerSet(text) || manifest.MentionsPolicy(text) || strings.Contains(text, manifest.ExcludedPrefixesKey)
 	},
 }
 
@@ -132,7 +133,28 @@ func (o *objects) load(ctx context.Context) ([]manifest.Document, error) {
 	// Of two equal objects the preview uses the later. That should be the one in the input, which may have children.
 	documents := slices.Concat(rendered, o.documents())
 	o.check(documents)
+	if o.KeepJSON {
+		o.markValueSources(documents)
+	}
 	return documents, nil
+}
+
+// markValueSources marks what the releases that have been left out take their values from.
+func (o *objects) markValueSources(documents []manifest.Document) {
+	all := slices.Clone(documents)
+	for _, file := range o.parsed {
+		if o.built.Replaced[file.Name] {
+			all = append(all, file.Documents...)
+		}
+	}
+	_, withValues := helm.SeparateValues(all)
+	feeds := map[*engine.Object]bool{}
+	for _, d := range withValues {
+		feeds[d.Object] = true
+	}
+	for i := range documents {
+		documents[i].FeedsValues = feeds[documents[i].Object]
+	}
 }
 
 func (o *objects) build() (err error) {

@@ -189,6 +189,22 @@ var buildCases = []struct {
 		want: []string{"prod/linux a=base"}, gaps: []string{"outside the input", "outside the input"},
 	},
 	{
+		name: "a patch for an object of a remote base fails nothing",
+		files: tree{"set.yaml": linux, "far.yaml": unrelated, "near.yaml": runnerSet("linux", "b: near"), "kustomization.yaml": "resources: [set.yaml, 'git@git.invalid:a/b']\n" +
+			"patchesStrategicMerge: [far.yaml]\npatches: [{path: near.yaml}]"},
+		want: []string{"ci/linux a=base b=near"}, gaps: []string{"remote base"},
+	},
+	{
+		name:  "an overlay that is misspelt is a gap",
+		files: tree{"base/set@2.yaml": linux, "base/kustomization.yaml": "resources: [set@2.yaml]", "prod/kustomization.yaml": "resource: [../base]"},
+		want:  []string{"ci/linux a=base"}, gaps: []string{`unknown field "resource"`},
+	},
+	{
+		name:  "a Kustomization that does not parse is a gap",
+		files: tree{"apps/set.yaml": linux, "ks.yaml": flux("a", "path: ./apps, [")},
+		want:  []string{"ci/linux a=base"}, gaps: []string{"repo/ks.yaml:"},
+	},
+	{
 		name:  "a function is a gap",
 		files: tree{"set.yaml": linux, "f.yaml": "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: f}}", "kustomization.yaml": "resources: [set.yaml]\nnamespace: prod\ngenerators: [f.yaml]"},
 		want:  []string{"prod/linux a=base"}, gaps: []string{"never runs"},
@@ -343,6 +359,12 @@ func TestMultiplyingIsStopped(t *testing.T) {
 		files.enter(t)
 		if got, found, err := load(t); err != nil || len(got) != 1 || len(found.Gaps) != 1 || found.Gaps[0].Files[0] != "repo/20/kustomization.yaml" {
 			t.Errorf("got %d runner sets, the gaps %v and the error %v", len(got), found.Gaps, err)
+		}
+	})
+	t.Run("by a variable that doubles", func(t *testing.T) {
+		tree{"apps/set.yaml": linux, "apps/ks.yaml": flux("'k${P}'", "path: apps, postBuild: {substitute: {P: '${P}${P}'}}"), "ks.yaml": flux("top", "path: apps, postBuild: {substitute: {P: x}}")}.enter(t)
+		if _, found, err := load(t); !errors.Is(err, kustomize.ErrTooCostly) && len(found.Gaps) == 0 {
+			t.Errorf("got no gap, and the error %v", err)
 		}
 	})
 	t.Run("by Kustomizations that make more of themselves", func(t *testing.T) {

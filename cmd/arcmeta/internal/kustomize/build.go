@@ -9,18 +9,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
-	"arcmeta.dev/arcmeta/internal/rawjson"
 	"arcmeta.dev/arcmeta/internal/sanitize"
 )
 
-// Scope says which resources a build can do without. The library's time grows with the square of their number.
+// Scope says which resources a build can do without.
 type Scope interface {
 	// Needs reports whether a file or folder leads to something that is wanted. namespace is the one that its objects get, or "".
 	Needs(name, namespace string) bool
@@ -35,9 +33,6 @@ type Result struct {
 	Kustomizations []*Kustomization
 	Files          []Path
 	Omissions      []Omission
-
-	// data has the text of the generators' files.
-	data []string
 }
 
 // Object is one object of a build. File has its document or its generator, and is "" if a patch has removed that trace.
@@ -61,11 +56,17 @@ func (b *Builder) Build(k *Kustomization, scope Scope) (Result, error) {
 		s = b.newStage(nil)
 		err = s.build(k)
 	}
+	if err != nil && s.err == nil && len(s.result.Omissions) > 0 && !errors.Is(err, ErrTooCostly) {
+		// Or it is for one of a remote base.
+		s = b.newStage(nil)
+		s.patchesMayMiss = true
+		err = s.build(k)
+	}
 	return *s.result, err
 }
 
-// Multiplies reports whether a build failed because of how often it includes its bases.
-func Multiplies(err error) bool { return errors.Is(err, errMultiplies) }
+// IsTooLarge reports whether a build was not tried, because of its size.
+func IsTooLarge(err error) bool { return errors.Is(err, errTooLarge) }
 
 func (b *Builder) newStage(scope Scope) *stage {
 	return &stage{Builder: b, scope: scope, result: &Result{}, texts: map[string]string{}, names: map[string]string{}, staged: map[stageKey]staged{}}
@@ -134,35 +135,39 @@ func (s *stage) run(root staged, keepOrigins bool) ([]Object, error) {
 	return objects, nil
 }
 
-// detours matches what the library says on its way to a cause: the texts that it was reading, and each file that it tried as a folder.
-var detours = regexp.MustCompile("(?s) with config: `.*`|accumulating (resources|components)( from '[^']*')?: |accumulation err='|'?(: )?recursed accumulation of path '[^']*'|" +
-	`'?: must build at directory.*|'[^']*' must resolve to a file|read /k\d+: is a directory|cannot read content from non-file '[^']*'|accumulateDirectory: `)
+// causes are the errors of the library that can be repeated, because these parts of them name only an object or a field. The rest of an
+// error can quote any text of the input.
+var causes = []struct {
+	pattern *regexp.Regexp
+	words   string
+}{
+	{regexp.MustCompile(`already registered id: ([^\s'"]+)`), "it has $1 twice"},
+	{regexp.MustCompile(`no matches for Id ([^\s'";]+)`), "a patch is for $1, which it does not have"},
+	{regexp.MustCompile(`(\w+) operation does not apply: doc is missing [a-z ]+: \\*"?([\w/~.-]+)`), "a patch cannot $1 $2, because that is missing"},
+	{regexp.MustCompile(`does not exist; cannot merge or replace`), "a generator merges into or replaces an object that does not exist"},
+	{regexp.MustCompile(`unable to parse SM or JSON patch`), "a patch is neither an object with a kind and a name nor a list of operations"},
+	{regexp.MustCompile(`missing (Resource metadata|kind|metadata\.name)`), "a document has no kind or no name"},
+	{regexp.MustCompile(`nothing selected by|unable to find field`), "a replacement does not find its source or its target"},
+	{regexp.MustCompile(`expected kind`), "a component is listed among the resources, or a kustomization among the components"},
+}
 
-// plainCauses matches the usual causes, of which the library says only what names an object or a field.
-var plainCauses = regexp.MustCompile(`may not add resource with an already registered id: [^\s'"]+|no matches for Id [^\s'"]+|` +
-	`(add|replace|remove|move|copy) operation does not apply: doc is missing (path|key|from path): \\*"?[\w/~.-]+|does not exist; cannot merge or replace`)
-
-// reword returns the cause in an error of the library, with the input's names for the staged files, and without any value.
+// reword returns the cause in an error of the library, with the file that it names first.
 func (s *stage) reword(err error) error {
 	if errors.Is(err, ErrTooCostly) {
 		return err
 	}
-	const maxWords = 500
-	if cause := plainCauses.FindString(err.Error()); cause != "" {
-		cause = strings.Replace(strings.NewReplacer(`\`, "", `"`, "").Replace(cause), "does not exist;", "a generator's object does not exist, so it", 1)
-		return errors.New(sanitize.Shorten(cause, maxWords))
-	}
-	cause := strings.Trim(detours.ReplaceAllString(err.Error(), ""), `:'" `)
-	cause = sanitize.Shorten(strings.Join(strings.Fields(cause), " "), maxWords)
-	documents := make([]string, len(s.documents))
-	for i, document := range s.documents {
-		// What names an object is no value, and is needed to find it.
-		if documents[i] = document; gjson.Get(document, "kind").Exists() {
-			documents[i] = rawjson.Merge(document, `{"apiVersion":null,"kind":null,"metadata":{"name":null,"namespace":null}}`)
+	const maxLength = 300
+	text, cause := err.Error(), `kustomize refuses it; "kustomize build" says why`
+	for _, known := range causes {
+		if match := known.pattern.FindStringSubmatchIndex(text); match != nil {
+			cause = sanitize.Shorten(string(known.pattern.ExpandString(nil, known.words, text, match)), maxLength)
+			break
 		}
 	}
-	cause = sanitize.Mask(manifest.Mask(cause, documents...), s.result.data)
-	return errors.New(stagedPath.ReplaceAllStringFunc(cause, func(path string) string { return cmp.Or(s.nameOf(path), path) }))
+	if file := s.nameOf(stagedFile.FindString(text)); file != "" {
+		cause = file + ": " + cause
+	}
+	return errors.New(cause)
 }
 
 // Edits are the patches and images of Flux's Kustomization and of its post-renderer. They can name no file.

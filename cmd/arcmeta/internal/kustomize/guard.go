@@ -22,6 +22,8 @@ const (
 	maxDepth    = 100
 	// maxRepeats is how often a build may read its files on average, as when many overlays share a base.
 	maxRepeats = 20
+	// maxObjectsOfBuild keeps a build to seconds. The library's time grows with the square of their number.
+	maxObjectsOfBuild = 3000
 	// tooMany is where counting stops, so that it cannot overflow.
 	tooMany = 1 << 30
 

@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,6 +17,9 @@ import (
 // remote matches what the library would fetch. It only chooses the words of a message: whatever the input lacks is kept from the library.
 var remote = regexp.MustCompile(`(?i)://|^git::|^github\.com[/:]|^[a-z][a-z0-9-]*@`)
 
+// IsRemote reports whether an entry of a kustomization is an address.
+func IsRemote(entry string) bool { return remote.MatchString(entry) }
+
 // stage gathers the files of one build. A kustomization becomes /kN/kustomization.yaml, and any other file /fN.
 type stage struct {
 	*Builder
@@ -28,12 +30,12 @@ type stage struct {
 	// texts has the text of each staged file, and names the name in the input of each staged file or folder.
 	texts, names map[string]string
 	staged       map[stageKey]staged
-	// documents is the JSON of all that has been parsed, for masking.
-	documents []string
 	// open are the folders that are being staged, the outermost first.
 	open []string
 	// pruned is true once the scope has left something out, and hasSchema if a kustomization brings an OpenAPI schema.
 	pruned, hasSchema bool
+	// patchesMayMiss lets a patch match nothing.
+	patchesMayMiss bool
 	// err is the first reason why the build would fail.
 	err error
 }
@@ -76,7 +78,7 @@ func (s *stage) addFolder(k *Kustomization, namespace string, isWhole bool) stag
 	s.names[self.path] = k.File
 	omit := func(what string) { s.result.Omissions = append(s.result.Omissions, Omission{File: k.File, What: what}) }
 	r := rewriter{Builder: s.Builder, k: k.Copy(), omit: omit, inline: func(text string) {
-		s.check(parse(yamldoc.File{Name: k.File + ", in a patch", Text: text}))
+		s.fail(parse(yamldoc.File{Name: k.File + ", in a patch", Text: text}).err)
 	}}
 	r.to = func(entry string, role Role) string {
 		part, what := s.addEntry(k, entry, role, key)
@@ -89,12 +91,13 @@ func (s *stage) addFolder(k *Kustomization, namespace string, isWhole bool) stag
 		self.objects, self.bytes = min(self.objects+part.objects, tooMany), min(self.bytes+part.bytes, tooMany)
 		return "../" + part.path
 	}
-	r.rewrite()
+	if r.rewrite(); s.patchesMayMiss {
+		s.giveTargets(&r.k.Spec)
+	}
 	// The annotations tell which file an object is from. They also keep a kustomization from being empty, which is an error.
 	r.k.Spec.BuildMetadata = append(r.k.Spec.BuildMetadata, types.OriginAnnotations)
 	text := r.k.JSON()
 	s.texts[self.path+"/kustomization.yaml"] = text
-	s.documents = append(s.documents, gjson.Get(text, "[secretGenerator.#.literals,configMapGenerator.#.literals]").Raw)
 	s.hasSchema = s.hasSchema || len(k.Spec.OpenAPI) > 0
 	self.bytes += len(text)
 	s.staged[key] = self
@@ -113,7 +116,8 @@ func (s *stage) addEntry(k *Kustomization, entry string, role Role, at stageKey)
 		s.pruned = s.pruned || isLeftOut
 		return !isLeftOut
 	}
-	if remote.MatchString(entry) {
+	file, found := s.files.Lookup(path)
+	if !found && IsRemote(entry) {
 		return staged{}, "names a remote base or file, which arcmeta never fetches"
 	}
 	if inner != nil {
@@ -122,19 +126,28 @@ func (s *stage) addEntry(k *Kustomization, entry string, role Role, at stageKey)
 		}
 		return part, ""
 	}
-	file, found := s.files.Lookup(path)
 	switch {
 	case !found && !s.files.Contains(path):
-		return staged{}, "names " + notes.Quote(entry) + ", which is outside the input"
+		return staged{}, "names " + quote(entry) + ", which is outside the input"
 	case !found && role == Data:
 		// Such a file often has credentials, and is kept out of the repository.
-		return staged{}, "has a generator for " + notes.Quote(entry) + ", which is missing"
+		return staged{}, "has a generator for " + quote(entry) + ", which is missing"
 	case !found || role == Component:
-		s.fail(fmt.Errorf("%s names %s, which is neither a file nor a folder with a kustomization", k.File, notes.Quote(entry)))
+		s.fail(fmt.Errorf("%s names %s, which is neither a file nor a folder with a kustomization", k.File, quote(entry)))
 	case isNeeded(file.Name):
 		part = s.addFile(file.File, role)
 	}
 	return part, ""
+}
+
+var plainPath = regexp.MustCompile(`^[\w@+~-]*[./][\w@+~./ -]*$|^[a-z-]{1,20}$`)
+
+// quote names an entry for a message, unless it may be a value that was written where a path belongs.
+func quote(entry string) string {
+	if !plainPath.MatchString(entry) {
+		return "a path"
+	}
+	return notes.Quote(entry)
 }
 
 func (s *stage) addFile(file yamldoc.File, role Role) staged {
@@ -145,13 +158,9 @@ func (s *stage) addFile(file yamldoc.File, role Role) staged {
 		s.texts[copied.path], s.names[copied.path], s.staged[stageKey{name: file.Name}] = file.Text, file.Name, copied
 	}
 	if role == Data {
-		s.result.data = append(s.result.data, file.Text)
 		return copied
 	}
 	parsed := s.parse(file)
-	if !found {
-		s.check(parsed)
-	}
 	s.fail(parsed.err)
 	if role == Resource {
 		copied.objects = len(parsed.documents)
@@ -159,13 +168,29 @@ func (s *stage) addFile(file yamldoc.File, role Role) staged {
 	return copied
 }
 
-func (s *stage) check(parsed parsedFile) {
-	s.fail(parsed.err)
-	s.documents = append(s.documents, parsed.documents...)
+// giveTargets gives each staged patch that has no target the kind and the name that it has itself. Only one without must match.
+//
+//nolint:staticcheck // Repositories still use the deprecated field.
+func (s *stage) giveTargets(spec *types.Kustomization) {
+	var patches []types.Patch
+	for _, entry := range spec.PatchesStrategicMerge {
+		patches = append(patches, types.Patch{Patch: string(entry), Path: string(entry)})
+	}
+	patches, spec.Patches, spec.PatchesStrategicMerge = append(patches, spec.Patches...), nil, nil
+	for _, patch := range patches {
+		if patch.Target != nil {
+			spec.Patches = append(spec.Patches, patch)
+			continue
+		}
+		for _, document := range parse(yamldoc.File{Text: cmp.Or(s.texts[strings.TrimPrefix(patch.Path, "../")], patch.Patch)}).documents {
+			target := &types.Selector{}
+			target.Kind, target.Name = regexp.QuoteMeta(gjson.Get(document, "kind").Str), regexp.QuoteMeta(gjson.Get(document, "metadata.name").Str)
+			spec.Patches = append(spec.Patches, types.Patch{Patch: document, Target: target, Options: patch.Options})
+		}
+	}
 }
 
-// errMultiplies is for a build that would read the same files over and over.
-var errMultiplies = errors.New("it includes its bases so often that the build would be too large")
+var errTooLarge = fmt.Errorf("it includes its bases too often, or would have more than %d objects", maxObjectsOfBuild)
 
 // checkSize refuses a build that is far larger than its files.
 func (s *stage) checkSize(root staged) error {
@@ -173,14 +198,14 @@ func (s *stage) checkSize(root staged) error {
 	for path, text := range s.texts {
 		objects, bytes = objects+len(s.parsed[s.names[path]].documents), bytes+len(text)
 	}
-	if root.objects > MaxObjects(objects) || root.bytes > maxFileSize+maxRepeats*bytes {
-		return errMultiplies
+	if root.objects > min(MaxObjects(objects), maxObjectsOfBuild+len(s.result.Kustomizations)) || root.bytes > maxFileSize+maxRepeats*bytes {
+		return errTooLarge
 	}
 	return nil
 }
 
-// stagedPath matches the path of a staged file or folder.
-var stagedPath = regexp.MustCompile(`(\.\./|/)[fk]\d+(/kustomization\.yaml)?\b`)
+// stagedFile matches the path of a staged file that is no kustomization.
+var stagedFile = regexp.MustCompile(`\.\./f\d+`)
 
 // nameOf returns the file of the input that a staged path stands for, or "".
 func (s *stage) nameOf(path string) string {

@@ -31,6 +31,8 @@ type Input struct {
 	Folders []string
 	// OtherFiles are the paths of the files in those folders that are neither YAML nor JSON. They have not been read.
 	OtherFiles []string
+	// Hidden are the paths of the hidden files and folders in them, which have not been read either.
+	Hidden []string
 
 	// named holds each path that the user gave, and byRealPath every file that has been found, by their real paths.
 	named      map[string]string
@@ -136,9 +138,13 @@ func (r *fileReader) readFolder(folder, templates string) error {
 		if entry.Type()&fs.ModeSymlink == 0 {
 			// This spares a system call for each step of the path.
 			r.realPaths[path] = filepath.Join(r.realPath(folder), entry.Name())
+		} else if strings.HasPrefix(entry.Name(), "kustomization.") {
+			// A file is read once, but a kustomization means something else in each folder.
+			r.OtherFiles = append(r.OtherFiles, path)
 		}
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
+			r.Hidden = append(r.Hidden, path)
 		case entry.IsDir() || isManifestFile(path) || isFolder(path):
 			if err := r.readPath(path, templates); err != nil {
 				return err

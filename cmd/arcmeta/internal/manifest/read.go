@@ -41,6 +41,9 @@ type Document struct {
 	// Outside is true for an object from a file that is Outside.
 	Outside bool
 
+	// FeedsValues is true for an object that a release takes values from, if that release is not among the objects.
+	FeedsValues bool
+
 	// Route is set for an object that kustomize has built. It has the files of the kustomization or the objects of Flux and Argo CD
 	// that lead to it, the outermost first. File and Line are then those of the document or the generator that it was built from.
 	Route []string
@@ -52,6 +55,8 @@ type Document struct {
 type Variables struct {
 	// Unknown are the names of those whose value the input does not tell, and Files the files that might.
 	Unknown, Files []string
+	// Digest stands for the sources of the variables, as they have been built.
+	Digest string
 	// HasSecret is true if a value from a Secret was filled in.
 	HasSecret bool
 }

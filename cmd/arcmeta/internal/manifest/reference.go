@@ -58,14 +58,14 @@ func (index Index) Find(from Document, group, kind, namespace, name string) (fou
 	return found
 }
 
-// Sources returns the files of the documents that may become a ConfigMap or a Secret of a name, as a SealedSecret does.
-func (index Index) Sources(name string) (files []string) {
+// Sources returns the documents that may become a ConfigMap or a Secret of a name, as a SealedSecret does.
+func (index Index) Sources(name string) (sources []Document) {
 	for _, d := range index[name] {
 		if d.Kind == "ConfigMap" || strings.HasSuffix(d.Kind, "Secret") {
-			files = append(files, d.File)
+			sources = append(sources, d)
 		}
 	}
-	return files
+	return sources
 }
 
 func commonLength(a, b []string) (count int) {

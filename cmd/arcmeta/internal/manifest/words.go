@@ -17,6 +17,8 @@ const (
 	ChartName = "gha-runner-scale-set"
 	// URLKey is the one value that every release of that chart must have, so its values are recognized by it.
 	URLKey = "githubConfigUrl"
+	// ExcludedPrefixesKey is the value of the controller's chart that says which labels ARC does not copy to the children.
+	ExcludedPrefixesKey = "excludeLabelPropagationPrefixes"
 )
 
 // ValuesKeys are values of ARC's chart that few other charts have.
@@ -27,7 +29,7 @@ var ValuesKeys = []string{
 var (
 	// inputWords has a word for everything that arcmeta reads or points out: objects, policies that lack their apiVersion, and
 	// ARC's chart with its values.
-	inputWords = slices.Concat([]string{"apiVersion", "MetadataPolicy", "AutoscalingRunnerSet", ChartName, ourGroup, arcGroup}, ValuesKeys)
+	inputWords = slices.Concat([]string{"apiVersion", "MetadataPolicy", "AutoscalingRunnerSet", ChartName, ourGroup, arcGroup, ExcludedPrefixesKey}, ValuesKeys)
 	// policyWords does the same for what is read with positions: policies, tests, tables, and the settings that lint checks.
 	policyWords = []string{"MetadataPolicy", "arcmeta.dev/v", "arcmeta.dev/table", "ignoreDifferences", "exclude-label-propagation-prefix"}
 
@@ -64,6 +66,11 @@ func VariablesIn(text string) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// IsSimpleGlob reports whether a glob is quick to match. The time can double with each wildcard.
+func IsSimpleGlob(pattern string) bool {
+	return strings.Count(pattern, "{") <= 3 && strings.Count(pattern, "*") <= 8 && len(pattern) <= 1000
 }
 
 // IsEncrypted reports whether text has a value that SOPS encrypted.

@@ -8,6 +8,7 @@ package notes
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ type Notes struct {
 	// files gives the content of a gap's files.
 	files       *manifest.Input
 	assumptions []assumption
+	// opaque has the Content of the gaps that OpaqueGap has added.
+	opaque map[string]bool
 	// subjects are the things of the input that an assumption can be about.
 	subjects map[string]bool
 	// seen has the notices and gaps that are kept.
@@ -37,7 +40,7 @@ type assumption struct {
 
 // New returns empty notes. files may be nil if they only gather other notes.
 func New(files *manifest.Input) *Notes {
-	return &Notes{files: files, subjects: map[string]bool{}, seen: map[string]bool{}}
+	return &Notes{files: files, subjects: map[string]bool{}, seen: map[string]bool{}, opaque: map[string]bool{}}
 }
 
 // Notice adds a notice.
@@ -50,13 +53,33 @@ func (n *Notes) Notice(format string, args ...any) {
 // Gap adds a gap in some files. A change touches it if it changes one of them, or one of the digests, which stand for whatever else
 // the unknown part depends on.
 func (n *Notes) Gap(message string, files []string, digests ...string) {
+	n.addGap(n.newGap(message, files, digests))
+}
+
+// OpaqueGap adds a gap whose files are in a language that arcmeta cannot run, so that only Widen can say what they depend on.
+func (n *Notes) OpaqueGap(message string, files []string, digests ...string) {
+	gap := n.newGap(message, files, digests)
+	n.opaque[gap.Content] = true
+	n.addGap(gap)
+}
+
+// Widen makes each opaque gap depend on the digests that around gives for its files.
+func (n *Notes) Widen(around func(files []string) []string) {
+	for i, gap := range n.Gaps {
+		if n.opaque[gap.Content] {
+			n.Gaps[i] = n.newGap(gap.Message, gap.Files, append(around(gap.Files), gap.Content))
+		}
+	}
+}
+
+func (n *Notes) newGap(message string, files, digests []string) dryrun.Gap {
 	files = unique(files)
 	digests = slices.Clone(digests)
 	for _, file := range files {
 		digests = append(digests, n.files.Digest(file))
 	}
 	slices.Sort(digests)
-	n.addGap(dryrun.Gap{Files: files, Message: message, Content: manifest.DigestOf(strings.Join(digests, " "))})
+	return dryrun.Gap{Files: files, Message: message, Content: manifest.DigestOf(strings.Join(digests, " "))}
 }
 
 func (n *Notes) addGap(gap dryrun.Gap) {
@@ -82,6 +105,12 @@ func (n *Notes) Messages() []string {
 // Has records that the input has a subject, such as an object of some name.
 func (n *Notes) Has(subject string) { n.subjects[subject] = true }
 
+// has reports whether the input has a subject. An object that has no namespace may be the one in any.
+func (n *Notes) has(subject string) bool {
+	kind, name, _ := strings.Cut(subject, " ")
+	return n.subjects[subject] || n.subjects[kind+" "+path.Base(name)]
+}
+
 // Assume records what the preview takes on trust about some subjects. It counts only in a change that has all of them on both
 // sides, because the preview itself shows what comes and goes. The message says what has changed, if content has.
 func (n *Notes) Assume(subjects []string, content, file, message string) {
@@ -106,6 +135,7 @@ func (n *Notes) Add(others ...*Notes) {
 		}
 		n.assumptions = append(n.assumptions, other.assumptions...)
 		maps.Copy(n.subjects, other.subjects)
+		maps.Copy(n.opaque, other.opaque)
 	}
 }
 
@@ -120,7 +150,7 @@ func Compare(before, after *Notes) (gapsBefore, gapsAfter []dryrun.Gap) {
 		}
 		gaps := slices.Clone(side.Gaps)
 		for _, a := range side.assumptions {
-			isOnBothSides := !slices.ContainsFunc(a.subjects, func(subject string) bool { return !other.subjects[subject] })
+			isOnBothSides := !slices.ContainsFunc(a.subjects, func(subject string) bool { return !other.has(subject) })
 			if about := strings.Join(a.subjects, "\n"); a.Message != "" && isOnBothSides && !kept[a.Content] && !said[about] && !said[a.Message] {
 				said[about], said[a.Message] = true, true
 				gaps = append(gaps, a.Gap)

@@ -79,7 +79,7 @@ func headline(report *dryrun.Report, changes []changeRow, findings []findingRow,
 	case len(all) == 0 && isIncomplete:
 		return "**This preview is incomplete, so it may miss a change.** What it could work out is the same on both sides."
 	case len(all) == 0:
-		return "**No key, policy or table changes.**"
+		return "**No policy or table changes, and no key that a policy writes.**"
 	}
 	return strings.Join(sentences, " ")
 }

@@ -24,8 +24,8 @@ const (
 // that the reviewer must know.
 //
 // caveats are the reasons, besides the gaps, why the report may show too little. Both come before the totals, because a reviewer
-// does not see standard error, and would take "0 would change" for the whole truth.
-func Summary(w io.Writer, report *dryrun.Report, caveats []string) {
+// does not see standard error, and would take "0 would change" for the whole truth. notices hide nothing, and come last.
+func Summary(w io.Writer, report *dryrun.Report, caveats, notices []string) {
 	changes, findings := changeRows(report), findingRows(report)
 	var touched, untouched []string
 	for _, gap := range report.Gaps {
@@ -46,7 +46,7 @@ func Summary(w io.Writer, report *dryrun.Report, caveats []string) {
 		}
 		fmt.Fprintln(w)
 	}
-	printCaveats(w, caveats)
+	printList(w, "**This preview may be incomplete:**\n\n", caveats)
 
 	fmt.Fprintln(w, totalSentence(report))
 	printTable(w, "Change | Key | Before | After | Children | Runner sets | Policy", changes, maxRows+len(rowJobs(report)))
@@ -58,6 +58,7 @@ func Summary(w io.Writer, report *dryrun.Report, caveats []string) {
 	if len(notes) > 0 {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(notes, "\n"))
 	}
+	printList(w, "\nNotices:\n\n", notices)
 }
 
 func listItem(message string) string {
@@ -65,11 +66,11 @@ func listItem(message string) string {
 	return "- " + codeSpanUpTo(message, maxLength) + "\n"
 }
 
-func printCaveats(w io.Writer, caveats []string) {
+func printList(w io.Writer, heading string, caveats []string) {
 	if len(caveats) == 0 {
 		return
 	}
-	fmt.Fprint(w, "**This preview may be incomplete:**\n\n")
+	fmt.Fprint(w, heading)
 	size := 0
 	for i, caveat := range caveats {
 		if i == maxCaveats || size > maxCaveatsSize {

@@ -12,7 +12,7 @@ import (
 // summaryOf returns the Markdown with apostrophes for backticks, because a raw string cannot contain a backtick.
 func summaryOf(report dryrun.Report, caveats ...string) string {
 	var out strings.Builder
-	Summary(&out, &report, caveats)
+	Summary(&out, &report, caveats, nil)
 	return strings.ReplaceAll(out.String(), "`", "'")
 }
 
@@ -127,7 +127,7 @@ func TestTheFirstLineOfAComparison(t *testing.T) {
 		caveats    []string
 		want       string
 	}{
-		{report: dryrun.Report{Findings: []dryrun.Finding{old}}, want: "**No key, policy or table changes.**"},
+		{report: dryrun.Report{Findings: []dryrun.Finding{old}}, want: "**No policy or table changes, and no key that a policy writes.**"},
 		{report: dryrun.Report{Gaps: []dryrun.Gap{gap}}, want: incomplete},
 		{caveats: []string{"skipped a file"}, want: incomplete},
 		{
