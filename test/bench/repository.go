@@ -30,8 +30,8 @@ func measureRepositories(t rig.T) {
 		times["read"] = append(times["read"], readTime(t, amongOthers))
 	}
 	five, thousand, read := median(times[alone]), median(times[amongOthers]), median(times["read"])
-	reportResult(t, "1,000 kustomizations", thousand <= 2*(five+read), "%v against %v for 5 and %v to read the files: %.2f times their sum (target 2)",
-		thousand, five, read, ratio(thousand, five+read))
+	reportResult(t, "1,000 kustomizations", thousand <= 2*five+read, "%v against %v for 5 and %v to read the files (target: twice the first plus the second)",
+		thousand, five, read)
 	twenty, twoHundred := median(times[few]), median(times[many])
 	reportResult(t, "10 times the runner sets", ratio(twoHundred, twenty) <= 12, "%v against %v: %.1f times (target 12)", twoHundred, twenty, ratio(twoHundred, twenty))
 }

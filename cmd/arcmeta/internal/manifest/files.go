@@ -39,8 +39,10 @@ type Input struct {
 	byRealPath map[string]File
 	// realPaths and digests remember the answers of realPath and Digest.
 	realPaths, digests map[string]string
-	// isFolder has the real paths that are known to be folders.
-	isFolder map[string]bool
+	// listed has the folders that have been walked, and types the type of each of their entries, by the paths that they were reached on.
+	// With those, most questions about a path need no system call.
+	listed map[string]bool
+	types  map[string]fs.FileMode
 }
 
 // File is one file of the input.
@@ -61,12 +63,12 @@ type File struct {
 func ReadFiles(paths []string, stdin io.Reader) (*Input, error) {
 	r := fileReader{stdin: stdin, seen: map[string]bool{}, Input: &Input{
 		named: map[string]string{}, byRealPath: map[string]File{}, realPaths: map[string]string{StdinName: "-"}, digests: map[string]string{},
-		isFolder: map[string]bool{},
+		listed: map[string]bool{}, types: map[string]fs.FileMode{},
 	}}
 	r.text = bufio.NewReaderSize(nil, headSize)
 	for _, path := range paths {
 		r.named[r.realPath(path)] = path
-		if path != "-" && isFolder(path) {
+		if path != "-" && r.isFolder(path) {
 			r.Folders = append(r.Folders, path)
 		}
 	}
@@ -113,7 +115,7 @@ func (r *fileReader) readPath(path, templates string) error {
 	case path == "-":
 		file.Name = StdinName
 		err = r.readText(&file, r.stdin, 0)
-	case isFolder(path):
+	case r.isFolder(path):
 		return r.readFolder(path, templates)
 	case templates != "":
 		file.Text, err = ReadStart(path)
@@ -133,8 +135,10 @@ func (r *fileReader) readFolder(folder, templates string) error {
 	if err != nil {
 		return err
 	}
+	r.listed[filepath.Clean(folder)] = true
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
+		r.types[path] = entry.Type()
 		if entry.Type()&fs.ModeSymlink == 0 {
 			// This spares a system call for each step of the path.
 			r.realPaths[path] = filepath.Join(r.realPath(folder), entry.Name())
@@ -145,11 +149,11 @@ func (r *fileReader) readFolder(folder, templates string) error {
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
 			r.Hidden = append(r.Hidden, path)
-		case entry.IsDir() || isManifestFile(path) || isFolder(path):
+		case r.isFolder(path) || isManifestFile(path, entry):
 			if err := r.readPath(path, templates); err != nil {
 				return err
 			}
-		case templates == "" && CheckRegular(path) == nil:
+		case templates == "" && (entry.Type().IsRegular() || CheckRegular(path) == nil):
 			r.OtherFiles = append(r.OtherFiles, path)
 		}
 	}
@@ -254,7 +258,10 @@ func (r *fileReader) add(file File) error {
 	return nil
 }
 
-func isFolder(path string) bool {
+func (in *Input) isFolder(path string) bool {
+	if mode, isKnown := in.types[path]; isKnown && mode != fs.ModeSymlink {
+		return mode.IsDir()
+	}
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
@@ -271,9 +278,12 @@ func isChart(folder string) bool {
 
 // isManifestFile reports whether a file that was found in a folder should be read. A pipe or a device should not,
 // because reading it could block. A broken link should, so that the user gets an error about it.
-func isManifestFile(path string) bool {
+func isManifestFile(path string, entry fs.DirEntry) bool {
 	if !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
 		return false
+	}
+	if entry.Type().IsRegular() {
+		return true
 	}
 	info, err := os.Stat(path)
 	return err != nil || info.Mode().IsRegular()

@@ -19,6 +19,9 @@ import (
 // Lookup returns the regular file at a path, even if it is hidden or was skipped. The text of a file above MaxDocumentSize may
 // be cut off.
 func (in *Input) Lookup(path string) (File, bool) {
+	if mode, exists := in.types[path]; mode.IsDir() || !exists && in.listed[filepath.Dir(path)] && in.realPaths[path] == "" && path == filepath.Clean(path) {
+		return File{}, false
+	}
 	resolved := in.realPath(path)
 	file, found := in.byRealPath[resolved]
 	if !found {
@@ -49,16 +52,11 @@ func (in *Input) Names() []string {
 
 // Folder returns the name of the folder at a path, which is the same for every path that leads there.
 func (in *Input) Folder(path string) (name string, found bool) {
-	resolved := in.realPath(path)
-	name, isInside := in.nameOf(resolved)
-	if _, isFile := in.byRealPath[resolved]; isFile || !isInside || path == "" {
+	if path == "" {
 		return "", false
 	}
-	if !in.isFolder[resolved] && !isFolder(name) {
-		return "", false
-	}
-	in.isFolder[resolved] = true
-	return name, true
+	name, isInside := in.nameOf(in.realPath(path))
+	return name, isInside && in.isFolder(name)
 }
 
 // Contains reports whether a path is one that the user named or is below one, whether or not anything is there.
