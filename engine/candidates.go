@@ -163,6 +163,10 @@ func (c *collector) runRule(run *policyRun, from source) {
 		c.report.addStep(NotTargeted, from.origin(), Key{}, "")
 		return
 	}
+	if c.hasExpired(from.rule) {
+		c.report.addStep(Expired, from.origin(), Key{}, "expireAfter is "+string(from.policy.source.PolicySpec().Rules[from.rule.index].ExpireAfter))
+		return
+	}
 	if err := c.countKeys(from.policy); err != nil {
 		c.report.addError(from.origin(), Key{}, "", err)
 		c.keepRuleOnError(from)

@@ -12,6 +12,8 @@ type Child struct {
 	Target v1alpha1.Target
 	Job    Job
 	Run    Run
+	// Start is the time from which expireAfter counts, or zero if it does not. Now is the time to plan for.
+	Start, Now time.Time
 	// HasRunner is set for a runner and the children below it. No other child ever has a job.
 	HasRunner bool
 	// Creating is set at admission and for a predicted child. OnCreate rules act only then.

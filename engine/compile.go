@@ -98,6 +98,8 @@ type compiler struct {
 	// warnings are collected only if wantsWarnings is set. See warnings.go.
 	wantsWarnings bool
 	warnings      []Warning
+	// isOnCreate is that of the rule that is being compiled.
+	isOnCreate bool
 	// readsEvent is set once a reviewed expression reads run.event.
 	readsEvent bool
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"arcmeta.dev/arcmeta/engine/internal/expr"
 	"arcmeta.dev/arcmeta/engine/internal/keys"
@@ -22,9 +23,11 @@ func (c *compiler) rules(at path, rules []v1alpha1.Rule) {
 		oneOf(c, at.to("onConflict"), source.OnConflict, v1alpha1.Keep, v1alpha1.Overwrite)
 		r := rule{
 			name: source.Name, index: i, targets: c.targets(at, source.Targets),
-			when:     c.optionalExpression(at.to("when"), source.When, expr.Condition),
-			onCreate: source.Apply == v1alpha1.OnCreate, overwrite: source.OnConflict == v1alpha1.Overwrite,
+			when:        c.optionalExpression(at.to("when"), source.When, expr.Condition),
+			expireAfter: c.expireAfter(at.to("expireAfter"), source),
+			onCreate:    source.Apply == v1alpha1.OnCreate, overwrite: source.OnConflict == v1alpha1.Overwrite,
 		}
+		c.isOnCreate = r.onCreate
 		if hasOperation(source.Labels) {
 			r.operations = append(r.operations, c.operations(at, Labels, source.Labels))
 		}
@@ -36,6 +39,20 @@ func (c *compiler) rules(at path, rules []v1alpha1.Rule) {
 		}
 		c.policy.rules = append(c.policy.rules, r)
 	}
+}
+
+func (c *compiler) expireAfter(at path, source v1alpha1.Rule) time.Duration {
+	limit, err := source.ExpireAfter.Parse()
+	switch {
+	case source.ExpireAfter == "":
+	case err != nil:
+		c.fail(at, fmt.Sprintf("expireAfter %v, not %s", err, quote(string(source.ExpireAfter))), "")
+	case limit == 0:
+		c.fail(at, "expireAfter must be more than zero", "leave it out for a rule that never expires")
+	case source.Apply == v1alpha1.OnCreate:
+		c.fail(at, "expireAfter cannot be combined with OnCreate, whose keys are never withdrawn", "use apply: Always")
+	}
+	return limit
 }
 
 func hasOperation(o *v1alpha1.Operations) bool {
@@ -123,6 +140,10 @@ func (c *compiler) namedKey(o *operations, at path, onKey bool, key string) {
 		c.failKey(at, onKey, fmt.Sprintf("the key %s %s", quote(key), why), "")
 	} else if err := keys.CheckKey(o.field == Labels, key); err != nil {
 		c.failKey(at, onKey, fmt.Sprintf("invalid key %s: %v", quote(key), err), "")
+	} else if key == ProtectAnnotation && o.field == Labels {
+		c.failKey(at, onKey, "the key "+quote(key)+" protects a pod only as an annotation", "move it under annotations")
+	} else if key == ProtectAnnotation && c.isOnCreate {
+		c.failKey(at, onKey, "the key "+quote(key)+" cannot be combined with OnCreate, because it could never be withdrawn", "use apply: Always")
 	} else {
 		o.named = append(o.named, key)
 	}

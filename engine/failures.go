@@ -60,7 +60,7 @@ func (c *collector) keepNamedByRule(from source) {
 // keepPolicyOnError keeps all the keys of a policy that is invalid, or whose match has failed.
 func (c *collector) keepPolicyOnError(policy *Policy, rank int) {
 	for i := range policy.rules {
-		if rule := &policy.rules[i]; rule.targets&c.target != 0 {
+		if rule := &policy.rules[i]; rule.targets&c.target != 0 && !c.hasExpired(rule) {
 			c.keepNamedByRule(source{policy: policy, rank: rank, rule: rule})
 		}
 	}
@@ -74,7 +74,7 @@ func (c *collector) keepOwnedByPolicy(policy *Policy, rank int) {
 	for i := range owned {
 		e := &owned[i]
 		isOwn := e.Policy == policy.name
-		if !isOwn && !c.mayHaveBeenRenamedTo(policy, e) {
+		if !isOwn && !c.mayHaveBeenRenamedTo(policy, e) || c.entryHasExpired(policy, e) {
 			continue
 		}
 		from := source{policy: policy, rank: rank, rule: &rule{name: e.Rule, index: math.MaxInt}, operation: bySet}

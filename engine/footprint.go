@@ -13,7 +13,7 @@ type Footprint struct {
 	Policy *Policy
 	Rule   string
 	// Reads are the paths that the rule's expressions and its policy's match may read, also through variables. Each starts with a
-	// variable of CEL, as in job, repository, and covers all that is below it.
+	// variable of CEL, as in job, repository, and covers all that is below it. expireAfter counts as job, age.
 	Reads [][]string
 	// Named are the keys that the rule names literally.
 	Named []Key
@@ -30,6 +30,9 @@ func (p *Policy) Footprints() (footprints []Footprint) {
 	for i := range p.rules {
 		r := &p.rules[i]
 		footprint := Footprint{Policy: p, Rule: r.name, Reads: reader.paths(append(r.expressions(), p.match)), rule: r}
+		if r.expireAfter > 0 {
+			footprint.Reads = append(footprint.Reads, []string{"job", "age"})
+		}
 		for _, o := range r.operations {
 			for _, name := range o.named {
 				footprint.Named = append(footprint.Named, Key{o.field, name})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,10 @@ import (
 type Object struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
+
+	// JobStart is when ARC recorded an EphemeralRunner's job, or zero if that is not known. The runner's status has no such time, so it
+	// is taken from managedFields.
+	JobStart time.Time
 
 	body []member
 }
@@ -74,7 +79,27 @@ func ParseObject(text string) (*Object, error) {
 	if managedFields != "" && strings.Contains(o.Field("spec"), RecordAnnotation) {
 		o.setField("managedFields", strings.Clone(managedFields))
 	}
+	if o.Kind == "EphemeralRunner" {
+		o.JobStart = jobStartIn(managedFields)
+	}
 	return &o, nil
+}
+
+// jobStartIn returns the earliest time among the entries of managedFields that own a field of the job.
+func jobStartIn(managedFields string) (start time.Time) {
+	for _, entry := range gjson.Parse(managedFields).ForEach {
+		for field := range entry.Get("fieldsV1.f:status").ForEach {
+			isOfJob := strings.HasPrefix(field.Str, "f:job") || field.Str == "f:workflowRunId"
+			if !isOfJob {
+				continue
+			}
+			if at := entry.Get("time").Time(); !at.IsZero() && (start.IsZero() || at.Before(start)) {
+				start = at
+			}
+			break
+		}
+	}
+	return start
 }
 
 // Field returns a top-level field such as "spec" as JSON, or "" if the object lacks it.

@@ -48,7 +48,7 @@ func (s *Scope) Plan(ctx context.Context, child *Child) Plan {
 		}
 		plan := diff(&state, results, report)
 		plan.Matched, plan.Findings, plan.Steps = policyNames(runs), report.sortedFindings(), report.steps
-		plan.TimedOut = report.timedOut
+		plan.TimedOut, plan.Expires = report.timedOut, report.expires
 		return plan
 	}
 }

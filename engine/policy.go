@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -43,6 +44,7 @@ type rule struct {
 	index               int
 	targets             targetSet
 	when                *expr.Program
+	expireAfter         time.Duration
 	onCreate, overwrite bool
 	operations          []operations
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"arcmeta.dev/arcmeta/engine/internal/expr"
 	"arcmeta.dev/arcmeta/internal/sanitize"
@@ -20,6 +21,8 @@ type report struct {
 	steps    []Step
 	// timedOut is set once an expression has failed for lack of time.
 	timedOut bool
+	// expires is the earliest time at which a rule will expire.
+	expires time.Time
 }
 
 // maxReportedKey is more than the 317 characters of the longest valid key.

@@ -48,6 +48,9 @@ func (p *Policy) whyReserved(key string) string {
 	if p.reserved.isBuiltIn(key) && !slices.Contains(p.reserved.Opened, key) {
 		return "is reserved for ARC, unless the controller has --allow-reserved-key for it and the policy names it"
 	}
+	if key == ProtectAnnotation && !p.cluster {
+		return "is reserved for cluster policies, because it can stall the cluster's maintenance"
+	}
 	if prefix := keys.FindPrefix(p.reserved.Prefixes, key); prefix != "" {
 		return fmt.Sprintf("is reserved by --reserved-prefix=%s", prefix)
 	}
@@ -62,7 +65,7 @@ func (p *Policy) whyReservedUnlessNamed(key string) string {
 	if p.reserved.Mark != nil && p.reserved.Mark(key) {
 		return "is reserved unless a policy names it, because a deployment tool may prune or adopt a child that has it"
 	}
-	if slices.Contains(p.reserved.Opened, key) {
+	if key == ProtectAnnotation && p.cluster || slices.Contains(p.reserved.Opened, key) {
 		return "is reserved unless a policy names it"
 	}
 	return p.whyReserved(key)

@@ -21,6 +21,8 @@ type Plan struct {
 	Unfinished bool
 	// TimedOut is set if a policy ran out of time. Unlike any other failure, that may not happen on another try.
 	TimedOut bool
+	// Expires is when the next rule expires, so that the child must be planned again, or zero.
+	Expires time.Time
 	// Matched names the policies that target the child and whose match is not false.
 	Matched []string
 	// Steps explain how the plan came about. They are recorded only if Child.Trace is set.
@@ -94,6 +96,7 @@ const (
 // whole policy, if none of its rules and checks is for the child's target.
 const (
 	NotTargeted Outcome = "NotTargeted"
+	Expired     Outcome = "Expired"
 	WhenTrue    Outcome = "WhenTrue"
 	WhenFalse   Outcome = "WhenFalse"
 	WhenFailed  Outcome = "WhenFailed"

@@ -98,6 +98,8 @@ type Request struct {
 	FromStranger bool
 	// Assume says which version of ARC to plan for. By default that is recognized from the objects.
 	Assume arc.Assumption
+	// Now is the time to plan for, which matters only to expireAfter. The default is the present.
+	Now time.Time
 	// Trace fills in Plan.Steps, which explain each decision.
 	Trace bool
 	// WritesOnly leaves out the Audit policies and the checks, which affect only the findings.
@@ -159,6 +161,9 @@ func (e *Evaluator) describe(objects arc.Objects, request Request) (arc.Lineage,
 	}
 	child := lineage.Constrain(objects, request.Assume)
 	child.Creating, child.Trace = request.Creating, request.Trace
+	if child.Now = request.Now; child.Now.IsZero() && !child.Start.IsZero() {
+		child.Now = time.Now()
+	}
 	child.MayBeFromJob = request.FromStranger && arc.JobCanCreate(lineage.Target)
 	child.WritesOnly, child.ClusterOnly, child.NamespaceTime = request.WritesOnly, request.ClusterOnly, request.NamespaceTime
 	child.ExcludedLabels = e.options.Excluding(e.options.ExcludedByARC.For(objects, lineage)...).ExcludedLabelPrefixes

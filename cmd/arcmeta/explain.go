@@ -57,7 +57,7 @@ func (f *explainFlags) run(cmd *cobra.Command, kindAndName string) error {
 		}
 		return nil
 	}
-	render.Explanation(out, terminal.Of(out), result, preview.Background(result.Lineage))
+	render.Explanation(out, terminal.Of(out), result, preview.Background(cmd.Context(), result.Lineage))
 	if f.cluster {
 		render.Leader(out, terminal.Of(out), f.view.Leader)
 		render.ControllerFindings(out, terminal.Of(out), result, f.storedStatuses())

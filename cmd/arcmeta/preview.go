@@ -79,7 +79,7 @@ func (f *previewFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.secrets, "secrets", true,
 		"include the children that are Secrets; with --cluster, the controller's own --secrets counts unless you give this flag")
 	flags.Var((*jobsValue)(&f.jobs), "job",
-		"give a predicted runner the job with these `FIELDS`, such as repository=acme/web,run.event=schedule, in place of the sample jobs; can be repeated")
+		"give a predicted runner the job with these `FIELDS`, such as repository=acme/web,run.event=schedule,age=7h, in place of the sample jobs; can be repeated")
 	flags.Var((*assumptionValue)(&f.assume), "assume-arc",
 		"assume this `VERSION` of ARC, whatever the objects show: one such as 0.13, or new (0.15) or old (0.14)")
 	completeWords(cmd, "assume-arc", []arc.Assumption{arc.AssumeNew, arc.AssumeOld})

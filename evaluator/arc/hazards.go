@@ -70,7 +70,7 @@ func (l Lineage) constrain(child *engine.Child, objects Objects, assume Assumpti
 	info := infoOf(l.Target)
 	runner := l.Find(EphemeralRunner)
 	*child = engine.Child{Object: l.Child(), Target: l.Target, Job: JobOf(runner), Run: RunOf(runner), HasRunner: runner != nil}
-	child.InheritsNothing = info.job == JobFromBirth
+	child.InheritsNothing, child.Start = info.job == JobFromBirth, startOf(child, runner)
 	if info.template != "" {
 		parent := l.Chain[1]
 		child.Template = func() engine.Metadata { return metadataOf(gjson.Get(parent.Field("spec"), info.template)) }

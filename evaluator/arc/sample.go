@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -30,14 +31,14 @@ func SampleChild(runnerSet *engine.Object, target v1alpha1.Target, job engine.Jo
 // SampleChildWithRun is SampleChild for a job whose workflow run may be known.
 func SampleChildWithRun(runnerSet *engine.Object, target v1alpha1.Target, job engine.Job, run engine.Run) (child *engine.Object, family []*engine.Object) {
 	installation := Installation{Version: VersionFor(&Index{}, runnerSet, AsObserved)}
-	return PredictWorkload(runnerSet, installation, Workload{Jobs: 1, Needs: target})[0].Child(target, job, run)
+	return PredictWorkload(runnerSet, installation, Workload{Jobs: 1, Needs: target})[0].Child(target, job, run, time.Time{})
 }
 
-// Child gives the busy runner a job, and returns the child of a target and all the children. Of two runners' children, it
-// returns that of the busy one.
-func (p Prediction) Child(target v1alpha1.Target, job engine.Job, run engine.Run) (child *engine.Object, family []*engine.Object) {
+// Child gives the busy runner a job that has started at that time, and returns the child of a target and all the children. Of two
+// runners' children, it returns that of the busy one.
+func (p Prediction) Child(target v1alpha1.Target, job engine.Job, run engine.Run, start time.Time) (child *engine.Object, family []*engine.Object) {
 	family = slices.Concat(p.Children, p.Hooks)
-	family[slices.Index(family, p.Busy)] = WithRun(WithJob(p.Busy, job), run)
+	family[slices.Index(family, p.Busy)] = WithJobStart(WithRun(WithJob(p.Busy, job), run), start)
 	for _, o := range family {
 		if link, _ := LinkOf(o); link.Target == target {
 			child = o

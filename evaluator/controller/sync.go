@@ -17,6 +17,10 @@ import (
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
+// maxExpiryWait bounds how long a child is queued ahead for a rule that will expire. A queue cannot forget an entry, and would otherwise
+// keep one for days for each runner that is long gone.
+const maxExpiryWait = 10 * time.Minute
+
 var (
 	errCopiesRemain = fmt.Errorf("%w: the listener's children still have copies of its labels, and must be written first", errNotYet)
 	errTimedOut     = fmt.Errorf("%w: a policy ran out of time, perhaps because the machine was busy", errNotYet)
@@ -103,6 +107,9 @@ func (c *Controller) record(report results.Report) time.Time {
 		c.queueDescendants(arc.RefOf(report.RunnerSet()))
 	}
 	again := c.nextTry(report.Result)
+	if !report.Expires.IsZero() {
+		again = earlier(again, earlier(report.Expires, time.Now().Add(maxExpiryWait)))
+	}
 	if !c.events.Findings(report.Snapshot, report.Lineage, findings) {
 		again = earlier(again, time.Now().Add(events.BacklogDelay))
 	}

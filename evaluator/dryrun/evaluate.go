@@ -33,7 +33,7 @@ func (p *Preview) evaluate(ctx context.Context, request evaluator.Request) (eval
 
 // completed returns a request with what all those of the preview have in common.
 func (p *Preview) completed(request evaluator.Request) evaluator.Request {
-	request.Assume = p.input.Assume
+	request.Assume, request.Now = p.input.Assume, p.input.Now
 	if p.input.Hidden != nil {
 		request.Postpone = p.dependsOnHidden
 	}

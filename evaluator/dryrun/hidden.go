@@ -29,6 +29,14 @@ func (p *Preview) isUnknown(name string, runnerSet *engine.Object) bool {
 	return name != "" && p.input.Hidden.Policy(name) && !hasPolicy(p.input.Base, name)
 }
 
+// hidesProtection reports whether a policy that may protect the runner set's pods is hidden, or reads a Namespace that is.
+func (p *Preview) hidesProtection(runnerSet *engine.Object) bool {
+	// All cluster policies are hidden or none is, so any name without a namespace will do.
+	return p.input.Hidden != nil && (p.input.Hidden.Policy("any") || slices.ContainsFunc(p.policies, func(policy *engine.Policy) bool {
+		return policy.MayProtect() && p.isUnknown(policy.Name(), runnerSet)
+	}))
+}
+
 func hasPolicy(policies []*engine.Policy, name string) bool {
 	return slices.ContainsFunc(policies, func(policy *engine.Policy) bool { return policy.Name() == name })
 }

@@ -9,16 +9,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/internal/suggest"
+	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
 // Job is a made-up job for a predicted runner. It has the fields of a push to main, except for those that it was given.
 type Job struct {
 	name   string
 	fields map[string]string
+	// age is how long ago the job started.
+	age time.Duration
 }
 
 // idle stands in the place of a job's name for the children that have none.
@@ -57,11 +61,12 @@ var (
 	freeText = []string{"name", "run.title", "run.workflowName"}
 )
 
-// ParseJob reads a job of the form FIELD=VALUE,FIELD=VALUE. The fields are those of the variable job, and those of run
-// with the prefix "run.". The text also serves as the job's name in a report.
+// ParseJob reads a job of the form FIELD=VALUE,FIELD=VALUE. The fields are those of the variable job, those of run
+// with the prefix "run.", and age. The text also serves as the job's name in a report.
 func ParseJob(text string) (Job, error) {
 	j := Job{name: text, fields: map[string]string{}}
 	places := jobFields(&engine.Job{}, &engine.Run{})
+	places["age"] = &j.age
 	var field string
 	for part := range strings.SplitSeq(text, ",") {
 		start := assignment.FindStringSubmatch(part)
@@ -102,6 +107,10 @@ func setField(place any, value string) (err error) {
 	case *int64:
 		if *place, err = strconv.ParseInt(value, 10, 64); err != nil {
 			return fmt.Errorf("must be a whole number, not %q", value)
+		}
+	case *time.Duration:
+		if *place, err = v1alpha1.Duration(value).Parse(); err != nil {
+			return fmt.Errorf("%w, not %q", err, value)
 		}
 	case *bool:
 		if *place, err = strconv.ParseBool(value); err != nil {

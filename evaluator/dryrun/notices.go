@@ -1,12 +1,14 @@
 package dryrun
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"arcmeta.dev/arcmeta/engine"
+	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 )
 
@@ -77,10 +79,14 @@ type Background struct {
 	WhyRunUnknown string
 	// FailedTables has the tables of those policies that cannot be read, by the policy's name.
 	FailedTables map[string][]engine.TableUse
+	// Protection says whether the child is a pod that must not be evicted. ProtectionIsUnknown is set if that depends on something
+	// that the reader of a cluster could not see.
+	Protection          evaluator.Protection
+	ProtectionIsUnknown bool
 }
 
 // Background returns what the policies know about a child besides its objects, or why they do not.
-func (p *Preview) Background(lineage arc.Lineage) Background {
+func (p *Preview) Background(ctx context.Context, lineage arc.Lineage) Background {
 	b := Background{Predicted: p.Predicted(lineage.Child()), FailedTables: map[string][]engine.TableUse{}}
 	if b.Predicted {
 		b.ARC = p.predicted[arc.RefOf(lineage.Child())].installation.Version.String()
@@ -89,6 +95,8 @@ func (p *Preview) Background(lineage arc.Lineage) Background {
 		b.ReadsRun = b.ReadsRun || policy.ReadsRun()
 		b.FailedTables[policy.Name()] = p.FailedTables(policy.Name())
 	}
+	b.Protection = p.evaluator.Protection(ctx, &p.objects, p.completed(evaluator.Request{Object: lineage.Child()}))
+	b.ProtectionIsUnknown = p.hidesProtection(lineage.RunnerSet())
 	if b.ReadsRun {
 		b.Run, b.WhyRunUnknown = p.runOf(lineage.Find(arc.EphemeralRunner))
 	}

@@ -92,7 +92,7 @@ func (p *Preview) predictChildren(ctx context.Context, runnerSet *engine.Object,
 		if p.input.GitHubOff && p.input.compares() {
 			run = engine.Run{} // A sample run would hide that a rule which now needs one stops working.
 		}
-		p.objects.Put(arc.WithRun(arc.WithJob(prediction.Busy, job), run))
+		p.objects.Put(arc.WithJobStart(arc.WithRun(arc.WithJob(prediction.Busy, job), run), p.input.Now.Add(-p.jobs[i].age)))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -42,6 +43,8 @@ type Input struct {
 	Compare bool
 	// Jobs, if there are any, replace the sample jobs of predicted and new children.
 	Jobs []Job
+	// Now is the time that both sides are planned for. The default is the present.
+	Now time.Time
 	// FromCluster says that Objects were read from a cluster, so that none was merely left out.
 	FromCluster bool
 	// HiddenConfigMaps are those that the reader of a cluster was not allowed to get.
@@ -100,6 +103,7 @@ var ErrNoRunnerSet = errors.New("there is no runner set (AutoscalingRunnerSet) a
 
 // New builds a preview. It predicts the children of the runner sets that have none, and applies the base policies.
 func New(ctx context.Context, input Input) (*Preview, error) {
+	input.Now = cmp.Or(input.Now, time.Now())
 	p := index(input)
 	runnerSets := p.runnerSets()
 	if len(runnerSets) == 0 && !input.mayChangeRunnerSets() {

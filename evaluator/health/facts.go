@@ -47,6 +47,8 @@ type policyFacts struct {
 	failedTables []engine.TableUse
 	// readsRun is set if the policy does, and gitHubOff if the leader is known to have no credential for GitHub.
 	readsRun, gitHubOff bool
+	// protects is set if the policy needs the eviction guard.
+	protects bool
 	// namesSecret is set if the policy names a Secret target, and secretsOff if the leader is known to leave those out.
 	namesSecret, secretsOff bool
 	// withoutRun are the busy runners whose run the policy needs, but does not know.
@@ -101,7 +103,7 @@ func newFleetFacts(compiled []*engine.Policy) fleetFacts {
 		facts := &policyFacts{
 			stored: policy.Source(), unobserved: !isObserved(policy.Source()), matched: map[string]bool{},
 			differences: symptoms{}, errors: symptoms{}, held: symptoms{}, unreported: symptoms{}, withoutRun: symptoms{},
-			notes: map[v1alpha1.Reason]int{},
+			notes: map[v1alpha1.Reason]int{}, protects: policy.MayProtect(),
 		}
 		if problems := policy.Problems(); len(problems) > 0 {
 			facts.problems = problems.Line()
@@ -109,6 +111,11 @@ func newFleetFacts(compiled []*engine.Policy) fleetFacts {
 		fleet[policy.Name()] = facts
 	}
 	return fleet
+}
+
+// protecting returns the names of the policies that need the eviction guard, in order.
+func (f fleetFacts) protecting() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return !f[name].protects })
 }
 
 // add counts the plan of one child. It passes over the changes of a policy that does not exist, which are leftovers.

@@ -107,13 +107,13 @@ func Status(ctx context.Context, config *rest.Config, options Options) (Report, 
 		seen.leftovers.leaderIsCurrent = i > 0 && !leader.RenewTime.Equal(earlier.view.Leader.RenewTime)
 	}
 	seen.leftovers.askWhyStuck(ctx, client, seen.view.Settings)
-	hooks := examineHooks(ctx, config, seen.namespaces())
+	hooks := examineHooks(ctx, config, seen.namespaces(), len(seen.fleet.protecting()) > 0)
 	return seen.judge(hooks, time.Now()), ctx.Err()
 }
 
 // judge returns all checks.
 func (o *observation) judge(hooks hookFacts, now time.Time) Report {
-	webhooks := webhookCase{hookFacts: hooks, now: now}
+	webhooks := webhookCase{hookFacts: hooks, protecting: o.fleet.protecting(), now: now}
 	if settings := o.view.Settings; settings != nil {
 		webhooks.trialGap = settings.TrialGap
 	}

@@ -42,14 +42,16 @@ type hook struct {
 // hookFacts is what was found out about all of arcmeta's webhooks.
 type hookFacts struct {
 	hooks []*hook
-	// uncovered lists the namespaces of runner sets for which the API server calls no webhook for children.
-	uncovered []string
+	// uncovered lists the namespaces of runner sets for which the API server calls no webhook for children, and unguarded those
+	// for which it calls no eviction guard.
+	uncovered, unguarded []string
 	// err says why the webhooks could not be examined.
 	err error
 }
 
-// examineHooks finds arcmeta's webhooks and probes each. The probes go to the preferred namespaces if they can.
-func examineHooks(ctx context.Context, config *rest.Config, preferred []string) hookFacts {
+// examineHooks finds arcmeta's webhooks and probes each. The probes go to the preferred namespaces if they can. The eviction
+// guard is left out unless withGuard is set, because it does nothing while no policy protects a pod.
+func examineHooks(ctx context.Context, config *rest.Config, preferred []string, withGuard bool) hookFacts {
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	typed, err := kubernetes.NewForConfig(config)
@@ -60,7 +62,7 @@ func examineHooks(ctx context.Context, config *rest.Config, preferred []string) 
 	if err != nil {
 		return hookFacts{err: err}
 	}
-	hooks, err := findHooks(ctx, typed)
+	hooks, err := findHooks(ctx, typed, withGuard)
 	if len(hooks) == 0 {
 		return hookFacts{err: err}
 	}
@@ -77,8 +79,14 @@ func examineHooks(ctx context.Context, config *rest.Config, preferred []string) 
 			continue
 		}
 		first = append(first, namespace)
-		if !slices.ContainsFunc(hooks, func(h *hook) bool { return h.name == probe.ChildrenHook && selects(h.namespaces, namespace.Labels) }) {
+		calls := func(name string) bool {
+			return slices.ContainsFunc(hooks, func(h *hook) bool { return h.name == name && selects(h.namespaces, namespace.Labels) })
+		}
+		if !calls(probe.ChildrenHook) {
 			facts.uncovered = append(facts.uncovered, namespace.Name)
+		}
+		if !calls(probe.EvictionsHook) {
+			facts.unguarded = append(facts.unguarded, namespace.Name)
 		}
 	}
 	// A webhook that hangs takes its whole timeout, so they are all asked at once.
@@ -96,7 +104,7 @@ func examineHooks(ctx context.Context, config *rest.Config, preferred []string) 
 }
 
 // findHooks returns arcmeta's webhooks, the mutating ones first.
-func findHooks(ctx context.Context, client kubernetes.Interface) (hooks []*hook, err error) {
+func findHooks(ctx context.Context, client kubernetes.Interface, withGuard bool) (hooks []*hook, err error) {
 	mutating, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
@@ -117,7 +125,7 @@ func findHooks(ctx context.Context, client kubernetes.Interface) (hooks []*hook,
 	}
 	for _, configuration := range validating.Items {
 		for _, w := range configuration.Webhooks {
-			if w.Name == probe.PoliciesHook {
+			if w.Name == probe.PoliciesHook || w.Name == probe.EvictionsHook && withGuard {
 				hooks = append(hooks, &hook{
 					name: w.Name, configuration: "ValidatingWebhookConfiguration " + configuration.Name, client: w.ClientConfig,
 					rules: w.Rules, namespaces: w.NamespaceSelector, objects: w.ObjectSelector, conditions: w.MatchConditions,

@@ -49,16 +49,25 @@ const (
 
 // probeRequest is an object to create in a dry run.
 type probeRequest struct {
+	// resource may have a subresource, as in pods/eviction.
 	resource schema.GroupVersionResource
 	object   *unstructured.Unstructured
+}
+
+var evictions = corev1.SchemeGroupVersion.WithResource("pods/eviction")
+
+func (p probeRequest) send(ctx context.Context, client dynamic.Interface) error {
+	path := strings.Split(p.resource.Resource, "/")
+	resource := client.Resource(p.resource.GroupVersion().WithResource(path[0])).Namespace(p.object.GetNamespace())
+	_, err := resource.Create(ctx, p.object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}, path[1:]...)
+	return err
 }
 
 // ask sends probes until one shows something, and sets the hook's reply and detail.
 func (h *hook) ask(ctx context.Context, client dynamic.Interface, namespaces []corev1.Namespace) {
 	h.detail = "its rules and selectors match no object that a probe could use"
 	for i, p := range h.probes(namespaces) {
-		options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
-		_, err := client.Resource(p.resource).Namespace(p.object.GetNamespace()).Create(ctx, p.object, options)
+		err := p.send(ctx, client)
 		h.reply = replyOf(h.name, err)
 		if err != nil && (i == 0 || h.reply != notAsked) {
 			h.detail = err.Error()
@@ -83,6 +92,8 @@ func replyOf(name string, err error) reply {
 		return callFailed
 	case cause.Field == "metadata.name" && strings.Contains(cause.Message, invalidProbeName):
 		return silent
+	case name == probe.EvictionsHook && apierrors.IsNotFound(err) && strings.Contains(text, probeName):
+		return silent // The API server looks for the pod only after admission.
 	default:
 		return notAsked
 	}
@@ -110,6 +121,12 @@ func (h *hook) probes(namespaces []corev1.Namespace) (probes []probeRequest) {
 func probesIn(hookName, namespace string) []probeRequest {
 	if hookName == probe.PoliciesHook {
 		return []probeRequest{policyProbe("MetadataPolicy", "metadatapolicies", namespace)}
+	}
+	if hookName == probe.EvictionsHook {
+		eviction := newProbe(evictions, "Eviction", namespace)
+		eviction.object.SetAPIVersion("policy/v1")
+		eviction.object.SetName(probeName)
+		return []probeRequest{eviction}
 	}
 	pod := newProbe(arc.Pod.Resource(), string(arc.Pod), namespace)
 	pod.object.Object["spec"] = map[string]any{"containers": []any{map[string]any{"name": "probe", "image": probeName}}}
@@ -150,7 +167,8 @@ func newProbe(resource schema.GroupVersionResource, kind, namespace string) prob
 // covers reports whether the webhook's rules include the creation of a resource.
 func (h *hook) covers(resource schema.GroupVersionResource) bool {
 	has := func(list []string, item string) bool {
-		return slices.Contains(list, item) || slices.Contains(list, "*") || slices.Contains(list, "*/*")
+		parent, _, isSubresource := strings.Cut(item, "/")
+		return slices.Contains(list, item) || slices.Contains(list, "*/*") || slices.Contains(list, parent+"/*") || !isSubresource && slices.Contains(list, "*")
 	}
 	return slices.ContainsFunc(h.rules, func(r admissionv1.RuleWithOperations) bool {
 		onCreate := slices.Contains(r.Operations, admissionv1.Create) || slices.Contains(r.Operations, admissionv1.OperationAll)

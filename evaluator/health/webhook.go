@@ -22,6 +22,8 @@ type webhookCase struct {
 	hookFacts
 	// onCreate names the enforced policies that have OnCreate rules.
 	onCreate []string
+	// protecting names those that protect pods from eviction.
+	protecting []string
 	// trialGap is what the leader has published, or nil.
 	trialGap *cluster.TrialGap
 	now      time.Time
@@ -54,6 +56,9 @@ func (c webhookCase) judgeAnswers() Check {
 	if c.err != nil {
 		return newCheck(name, Unknown, "It cannot be checked: %v. Ask a cluster administrator to run this command.", c.err)
 	}
+	if gap := c.guardGap(); gap != "" && len(c.protecting) > 0 {
+		return newCheck(name, Failed, "Nothing stops the eviction of the pods that %s should protect, because %s", phrase.FirstFew(c.protecting), gap)
+	}
 	worst := newCheck(name, OK, "The API server gets an answer from it.")
 	for _, h := range c.hooks {
 		if state, message := c.judgeOne(h); state.rank() > worst.State.rank() {
@@ -78,6 +83,22 @@ func (c webhookCase) judgeAnswers() Check {
 	}
 }
 
+// guardGap says why the API server does not even ask the eviction guard about some pods, and what to do. Otherwise it is empty.
+func (c webhookCase) guardGap() string {
+	isGuard := func(h *hook) bool {
+		return h.name == probe.EvictionsHook && h.covers(evictions) && selects(h.objects, nil)
+	}
+	switch {
+	case !slices.ContainsFunc(c.hooks, isGuard):
+		return probe.EvictionsHook + " is not registered for evictions. Install the chart with webhook.enabled=true and webhook.evictionGuard=true."
+	case len(c.unguarded) > 0:
+		return fmt.Sprintf("the namespaceSelector of %s leaves out %s. Change the chart's watchNamespaces or webhook.excludeNamespaces.",
+			probe.EvictionsHook, phrase.FirstFew(c.unguarded))
+	default:
+		return ""
+	}
+}
+
 func (c webhookCase) judgeOne(h *hook) (State, string) {
 	subject := fmt.Sprintf("%s (%s)", h.name, h.configuration)
 	failure := fmt.Sprintf("The API server gets no answer from %s, so %s. ", subject, h.consequence())
@@ -87,7 +108,7 @@ func (c webhookCase) judgeOne(h *hook) (State, string) {
 	case h.reply == notAsked && h.serviceFault != "":
 		return Failed, failure + h.serviceFault
 	case h.reply == notAsked:
-		return Unknown, fmt.Sprintf("No dry run reached %s: %s. Run this command as a user whose dry runs of pods and policies are allowed.",
+		return Unknown, fmt.Sprintf("No dry run reached %s: %s. Run this command as a user whose dry runs of pods, evictions and policies are allowed.",
 			subject, h.detail)
 	case h.reply == silent && h.serviceFault == "" && h.foreignCondition() != "":
 		return Unknown, fmt.Sprintf("%s gave no answer, but its match condition %q is not the chart's and may have left the probe out. "+
@@ -135,6 +156,8 @@ func (h *hook) consequence() string {
 	switch h.name {
 	case probe.PoliciesHook:
 		return "invalid policies are accepted"
+	case probe.EvictionsHook:
+		return "protected pods can be evicted"
 	case probe.WorkflowPodsHook:
 		return "workflow pods are rejected"
 	default:

@@ -19,15 +19,16 @@ import (
 
 // The codes of the diagnostics. Scripts match on them, so they must not change. engine.Warning has more of them.
 const (
-	codeInvalid        = "invalid"
-	codeDuplicateName  = "duplicate-name"
-	codeJobOnCreate    = "job-on-create"
-	codeNeverAJob      = "never-a-job"
-	codeUncleanLabel   = "unclean-label"
-	codeExcludedLabel  = "excluded-label"
-	codeHiddenTemplate = "hidden-template"
-	codeBrokenTable    = "broken-table"
-	codeNeedsOnCreate  = "needs-on-create"
+	codeInvalid         = "invalid"
+	codeDuplicateName   = "duplicate-name"
+	codeJobOnCreate     = "job-on-create"
+	codeNeverAJob       = "never-a-job"
+	codeUncleanLabel    = "unclean-label"
+	codeExcludedLabel   = "excluded-label"
+	codeHiddenTemplate  = "hidden-template"
+	codeBrokenTable     = "broken-table"
+	codeNeedsOnCreate   = "needs-on-create"
+	codeProtectsNothing = "protects-nothing"
 )
 
 // Report is the outcome of Check, which "arcmeta lint -o json" prints.

@@ -49,6 +49,7 @@ func (c *ruleChecker) check(options evaluator.Options) {
 	c.checkJobOnCreate()
 	c.checkNeedsOnCreate()
 	c.checkNeverAJob()
+	c.checkProtection()
 	c.checkUncleanLabels()
 	c.checkExcludedLabels(options.ExcludedLabelPrefixes)
 }
@@ -72,16 +73,43 @@ func (c *ruleChecker) checkJobOnCreate() {
 	}
 }
 
-// checkNeverAJob reports a rule that reads the job although none of its targets can have one.
+// checkNeverAJob reports a rule that needs a job although none of its targets can have one.
 func (c *ruleChecker) checkNeverAJob() {
 	canHaveJob := slices.ContainsFunc(c.targets, func(t v1alpha1.Target) bool { return arc.JobTiming(t) != arc.NoJob })
-	if variable := jobVariable(c.readings); variable != "" && len(c.targets) > 0 && !canHaveJob {
+	need := ""
+	if variable := jobVariable(c.readings); variable != "" {
+		need = "reads " + variable
+	} else if c.rule.ExpireAfter != "" {
+		need = "expires after the start of a job"
+	}
+	if need != "" && len(c.targets) > 0 && !canHaveJob {
 		c.add(v1alpha1.SeverityWarning, codeNeverAJob, policies.Problem{
 			Path:    c.pathTo("targets"),
-			Message: fmt.Sprintf("the rule reads %s, but none of its targets ever has one", variable),
+			Message: fmt.Sprintf("the rule %s, but none of its targets ever has one", need),
 			Hint:    "only an EphemeralRunner and the objects that belong to it have a job",
 		})
 	}
+}
+
+// checkProtection reports a rule that seems to protect pods from eviction, and does not.
+func (c *ruleChecker) checkProtection() {
+	if c.rule.Annotations == nil {
+		return
+	}
+	problem := policies.Problem{Path: c.pathTo("annotations", "set", engine.ProtectAnnotation)}
+	value, isSet := c.rule.Annotations.Set[engine.ProtectAnnotation]
+	_, isComputed := c.rule.Annotations.Compute[engine.ProtectAnnotation]
+	hasPod := slices.ContainsFunc(c.targets, func(t v1alpha1.Target) bool { return arc.KindFor(t) == arc.Pod })
+	switch {
+	case (isSet || isComputed) && len(c.targets) > 0 && !hasPod:
+		problem.Path, problem.Hint = c.pathTo("targets"), "target RunnerPod or WorkflowPod"
+		problem.Message = engine.ProtectAnnotation + " protects only a pod, and none of the rule's targets is one"
+	case isSet && value != "true" && value != "false":
+		problem.Message, problem.Hint = "only the value \"true\" protects a pod", `write "true" or "false"`
+	default:
+		return
+	}
+	c.add(v1alpha1.SeverityWarning, codeProtectsNothing, problem)
 }
 
 // checkUncleanLabels reports a label that is computed from free text, such as the job's name, without labelValue.

@@ -3,6 +3,7 @@ package policytest
 import (
 	"cmp"
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -37,7 +38,7 @@ func (r *caseRunner) newFixture(ctx context.Context, stage, other testfile.Given
 	}
 	runnerSet := mergeOver(withVersionOf(other, arc.SampleRunnerSet(cmp.Or(namespace, "default"))), stage.RunnerSet)
 	f := &fixture{policies: compiled, evaluator: evaluator.New(compiled, r.options)}
-	f.request = evaluator.Request{Trace: true, Assume: arc.Assumption(cmp.Or(stage.ARC, other.ARC))}
+	f.request = evaluator.Request{Trace: true, Now: time.Now(), Assume: arc.Assumption(cmp.Or(stage.ARC, other.ARC))}
 	f.objects.Put(withNameLabel(mergeOver(arc.Describe(runnerSet, nil).Namespace, stage.NamespaceObject)))
 
 	// As in a preview, a hook template that cannot be read gives no keys.
@@ -52,7 +53,8 @@ func (r *caseRunner) newFixture(ctx context.Context, stage, other testfile.Given
 	if stage.Run != nil && stage.Job == nil {
 		stage.Job = &testfile.Job{}
 	}
-	child, family := predictions[0].Child(target, jobOf(stage.Job), runOf(stage.Run))
+	age, _ := ptr.Deref(stage.Job, testfile.Job{}).Age.Parse() // validate has tried it.
+	child, family := predictions[0].Child(target, jobOf(stage.Job), runOf(stage.Run), f.request.Now.Add(-age))
 	for _, o := range append(family, runnerSet) {
 		f.objects.Put(o)
 	}

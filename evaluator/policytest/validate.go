@@ -124,6 +124,9 @@ func (v *caseValidator) checkJob(field string, job testfile.Job, target v1alpha1
 			Hint:    "give either workflowRef, or workflow and ref",
 		})
 	}
+	if _, err := job.Age.Parse(); err != nil {
+		v.add(policies.Problem{Path: []string{field, "job", "age"}, Message: "age " + err.Error()})
+	}
 	hasOtherFields := job != testfile.Job{Assigned: job.Assigned}
 	if !ptr.Deref(job.Assigned, true) && hasOtherFields {
 		v.add(policies.Problem{

@@ -29,13 +29,14 @@ const (
 	outcomeFailed    = "failed"
 )
 
-// newHandler routes requests to the three webhooks.
+// newHandler routes requests to the webhooks.
 func newHandler(mutate mutator, validate validator, counters *metrics.Metrics, log logr.Logger) http.Handler {
 	mux := http.NewServeMux()
 	for _, e := range []*endpoint{
 		{name: "mutate", decide: mutate.decide},
 		{name: "mutate-strict", decide: mutate.decideStrictly, denyOnError: true},
 		{name: "validate", decide: validate.decide},
+		{name: "evict", decide: newGuard(mutate, counters.Evictions).decide},
 	} {
 		e.admissions = counters.Admissions
 		e.duration = counters.AdmissionDuration
@@ -50,7 +51,7 @@ func newHandler(mutate mutator, validate validator, counters *metrics.Metrics, l
 	return mux
 }
 
-// endpoint serves one webhook. It does what all three have in common: the deadline, the encoding, the handling of
+// endpoint serves one webhook. It does what all of them have in common: the deadline, the encoding, the handling of
 // errors and the metrics.
 type endpoint struct {
 	name   string
@@ -127,7 +128,7 @@ func (e *endpoint) decideWithoutPanic(ctx context.Context, req request) (result 
 // answerError logs an error, and returns the answer that this webhook gives when it cannot decide.
 func (e *endpoint) answerError(req request, fallback answer, err error) answer {
 	if e.logLimit.Allow() {
-		e.log.Error(err, "admission failed", "namespace", req.namespace, "allowed", !e.denyOnError)
+		e.log.Error(err, "admission failed", "namespace", req.namespace, "allowed", !e.denyOnError && fallback.denial == "")
 	}
 	if e.denyOnError {
 		return answer{denial: "arcmeta cannot label this workflow pod: " + err.Error()}

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ var errTooLarge = errors.New("the admission request is larger than the limit of 
 // request holds the fields of an AdmissionRequest that the webhooks use.
 type request struct {
 	uid, operation, namespace, subresource string
-	username, fieldManager                 string
+	name, username, fieldManager           string
 	dryRun                                 bool
 	// halfTime is when half of the time that the caller waits will have passed.
 	halfTime time.Time
@@ -38,8 +39,9 @@ func (r request) isTrial() bool { return r.dryRun && r.fieldManager == patch.Tri
 type answer struct {
 	// patch is a JSON patch for the object.
 	patch []byte
-	// denial is the reason why the object is refused.
+	// denial is the reason why the object is refused, and code the HTTP status that the client gets for that. The default is 403.
 	denial string
+	code   int
 }
 
 // readRequest reads the AdmissionReview in an HTTP request. Where it can, it returns the uid even with an error, so
@@ -74,6 +76,8 @@ func parseRequest(review string) (request, error) {
 			req.operation = value.Str
 		case "namespace":
 			req.namespace = value.Str
+		case "name":
+			req.name = value.Str
 		case "subResource":
 			req.subresource = value.Str
 		case "dryRun":
@@ -101,7 +105,7 @@ func (a answer) encode(uid string) []byte {
 	out = rawjson.AppendString(out, uid)
 	switch {
 	case a.denial != "":
-		out = append(out, `,"allowed":false,"status":{"code":403,"message":`...)
+		out = fmt.Appendf(out, `,"allowed":false,"status":{"code":%d,"message":`, cmp.Or(a.code, http.StatusForbidden))
 		out = rawjson.AppendString(out, a.denial)
 		out = append(out, '}')
 	case a.patch != nil:

@@ -180,6 +180,12 @@ type Rule struct {
 	// +optional
 	When Expression `json:"when,omitempty"`
 
+	// ExpireAfter is a duration such as 6h or 90m. The rule stops applying that long after the job has started, and its keys
+	// are then withdrawn. For a workflow pod whose runner has no job it counts from the pod's creation, and on any other child
+	// without a job it has no effect. It cannot be combined with OnCreate.
+	// +optional
+	ExpireAfter Duration `json:"expireAfter,omitempty"`
+
 	// Apply is Always to keep the keys up to date, or OnCreate to write them only while the child is being created.
 	// OnCreate needs the webhook. An OnCreate key is never added to a child that already exists, and is never changed
 	// or withdrawn later. The default is Always.

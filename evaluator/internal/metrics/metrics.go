@@ -28,6 +28,8 @@ type Metrics struct {
 	Admissions *prometheus.CounterVec
 	// AdmissionDuration measures how long the webhooks take to answer. Its label is the webhook.
 	AdmissionDuration *prometheus.HistogramVec
+	// Evictions counts the evictions of children. Its label is the result.
+	Evictions *prometheus.CounterVec
 
 	// BreakerTrips counts the pauses that the breaker has begun.
 	BreakerTrips prometheus.Counter
@@ -82,6 +84,10 @@ func New(registerer prometheus.Registerer) *Metrics {
 			Help:    "Time to answer an admission request.",
 			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .1, .25, .5, 1, 2},
 		}, []string{"webhook"}),
+		Evictions: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "arcmeta_evictions_total",
+			Help: "Evictions of children, by whether they were allowed or refused.",
+		}, []string{"result"}),
 		BreakerTrips: factory.NewCounter(prometheus.CounterOpts{
 			Name: "arcmeta_breaker_trips_total",
 			Help: "Times that the breaker backed off from a key or a child.",

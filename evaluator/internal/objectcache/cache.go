@@ -19,6 +19,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -164,6 +165,7 @@ func (c *Cache) apply(before, after *engine.Object) {
 	if after == nil {
 		c.remove(arc.RefOf(before))
 	} else {
+		settleJobStart(before, after, time.Now())
 		c.put(after)
 	}
 	for _, observer := range c.observers {

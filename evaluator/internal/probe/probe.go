@@ -16,4 +16,5 @@ const (
 	ChildrenHook     = "children.arcmeta.dev"
 	WorkflowPodsHook = "workflow-pods.arcmeta.dev"
 	PoliciesHook     = "policies.arcmeta.dev"
+	EvictionsHook    = "evictions.arcmeta.dev"
 )

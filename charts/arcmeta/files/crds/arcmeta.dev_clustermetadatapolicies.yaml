@@ -322,6 +322,14 @@ spec:
                       - Always
                       - OnCreate
                       type: string
+                    expireAfter:
+                      description: |-
+                        ExpireAfter is a duration such as 6h or 90m. The rule stops applying that long after the job has started, and its keys
+                        are then withdrawn. For a workflow pod whose runner has no job it counts from the pod's creation, and on any other child
+                        without a job it has no effect. It cannot be combined with OnCreate.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))*$
+                      type: string
                     labels:
                       description: Labels says how the rule changes the child's labels.
                       properties:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/terminal"
 	"arcmeta.dev/arcmeta/engine"
@@ -50,6 +51,7 @@ func Explanation(w io.Writer, s terminal.Screen, result evaluator.Result, backgr
 
 	e.printLineage()
 	e.printRun()
+	e.printProtection()
 	for _, policy := range selecting {
 		e.printPolicy(policy)
 	}
@@ -105,12 +107,33 @@ func (e explanation) printRun() {
 	}
 }
 
+// printProtection says of a pod whether the guard would refuse to evict it.
+func (e explanation) printProtection() {
+	by, detail := e.background.Protection, ""
+	if by.Protects() && by.Pod != e.Child() {
+		detail = ", through its workflow pod " + by.Pod.Name
+	}
+	if !by.Until.IsZero() && !e.background.Predicted {
+		detail += ", until " + by.Until.UTC().Format(time.RFC3339) + " at the latest"
+	}
+	switch {
+	case arc.RefOf(e.Child()).Kind != arc.Pod:
+	case e.background.ProtectionIsUnknown:
+		e.line(2, terminal.Plain, "eviction: not known, because it depends on something that may not be read")
+	case by.Protects():
+		e.line(2, terminal.Plain, "eviction: protected by %s%s", joinParts(by.Policy, by.Rule), detail)
+	default:
+		e.line(2, terminal.Plain, "eviction: not protected")
+	}
+}
+
 // outcomeText has the words for the outcomes of policies, rules and checks.
 var outcomeText = map[engine.Outcome]string{
 	engine.PolicyInvalid: "invalid, so its keys stay as they are",
 	engine.MatchTrue:     "match is true",
 	engine.MatchFalse:    "match is false",
 	engine.MatchFailed:   "match failed",
+	engine.Expired:       "has expired",
 	engine.WhenTrue:      "when is true",
 	engine.WhenFalse:     "when is false",
 	engine.WhenFailed:    "when failed",

@@ -77,7 +77,7 @@ type Given struct {
 	ARC string `json:"arc,omitempty"`
 }
 
-// Job has the fields of the CEL variable job.
+// Job has the fields of the CEL variable job, and its age.
 type Job struct {
 	// Assigned may be set to false, with no other field, to say that the runner is idle.
 	Assigned *bool `json:"assigned,omitempty"`
@@ -100,6 +100,8 @@ type Job struct {
 	// Ref is the Git ref of the workflow, such as refs/heads/main. Under a reusable workflow it is that of the called
 	// file. It cannot be combined with workflowRef.
 	Ref string `json:"ref,omitempty"`
+	// Age is how long ago the job started, such as 7h. Only expireAfter depends on it. The default is 0.
+	Age v1alpha1.Duration `json:"age,omitempty"`
 }
 
 // Run has the fields of the CEL variable run.
