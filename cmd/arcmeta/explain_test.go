@@ -27,6 +27,18 @@ func TestExplain(t *testing.T) {
 	})
 }
 
+func TestExplainSaysWhetherAPodIsProtected(t *testing.T) {
+	runnerSet := tempFile(t, `{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, metadata: {namespace: ci, name: linux},
+  spec: {githubConfigUrl: "https://github.com/acme", template: {spec: {containers: [{name: runner}]}}}}`)
+	policy := tempFile(t, `{apiVersion: arcmeta.dev/v1alpha1, kind: ClusterMetadataPolicy, metadata: {name: p}, spec: {rules: [
+  {name: r, targets: [RunnerPod], when: job.assigned, expireAfter: 6h, annotations: {set: {eviction.arcmeta.dev/protect: "true"}}}]}}`)
+	runCases(t, []string{"explain", "-p", policy, "-f", runnerSet}, []cliCase{
+		{name: "an idle pod", args: []string{"pod/linux-runner-idle"}, want: []string{"eviction: not protected"}},
+		{name: "a busy pod", args: []string{"pod/linux-runner-busy", "--job", "age=5h59m59.999s"}, want: []string{"eviction: protected by p"}},
+		{name: "an old job", args: []string{"pod/linux-runner-busy", "--job", "age=6h"}, want: []string{"eviction: not protected", "r: has expired: expireAfter is 6h"}},
+	})
+}
+
 func TestExplainARunnerSet(t *testing.T) {
 	const (
 		governs    = "the highest-ranked first\n  "

@@ -21,6 +21,7 @@ func TestParseJob(t *testing.T) {
 		"repository=acme/web,ref":                 "not of the form",
 		"":                                        "not of the form",
 		"runId=many":                              "whole number",
+		"age=5d":                                  "120h for five days",
 		"ref=a,ref=b":                             "twice",
 		"workflowRef=a@b,ref=c":                   "either the whole or the parts",
 	} {

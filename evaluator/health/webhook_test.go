@@ -81,6 +81,14 @@ func TestWebhookCheck(t *testing.T) {
 		{name: "a stopped probe beats a warning", state: Unknown, text: "No dry run", change: func(c *webhookCase, _, v *hook) {
 			c.hooks, c.onCreate, v.reply = []*hook{v}, []string{"p"}, notAsked
 		}},
+		{name: "no guard", state: Failed, text: "is not registered", change: func(c *webhookCase, _, _ *hook) { c.protecting = []string{"p"} }},
+		{name: "a guard", state: OK, text: "gets an answer", change: func(c *webhookCase, _, _ *hook) { addGuard(c) }},
+		{name: "a silent guard", state: Failed, text: "can be evicted", change: func(c *webhookCase, _, _ *hook) { addGuard(c).reply = silent }},
+		{name: "a guard for no subresource", state: Failed, text: "is not registered", change: func(c *webhookCase, _, _ *hook) { addGuard(c).rules = createRules("*") }},
+		{name: "a guard with an objectSelector", state: Failed, text: "is not registered", change: func(c *webhookCase, _, _ *hook) {
+			addGuard(c).objects = &metav1.LabelSelector{MatchLabels: map[string]string{"busy": "true"}}
+		}},
+		{name: "an unguarded namespace", state: Failed, text: "leaves out ci", change: func(c *webhookCase, _, _ *hook) { _, c.unguarded = addGuard(c), []string{"ci"} }},
 		{name: "someone's own match condition", state: Unknown, text: "mine", change: func(_ *webhookCase, m, _ *hook) {
 			m.reply, m.conditions = silent, []admissionv1.MatchCondition{{Name: "mine"}}
 		}},
@@ -94,6 +102,13 @@ func TestWebhookCheck(t *testing.T) {
 			wantCheck(t, in.judge(), c.state, c.text)
 		})
 	}
+}
+
+// addGuard adds a policy that protects pods, and a guard that answers.
+func addGuard(c *webhookCase) *hook {
+	guard := &hook{name: probe.EvictionsHook, client: c.hooks[0].client, rules: createRules("pods/eviction"), reply: answered}
+	c.hooks, c.protecting = append(c.hooks, guard), []string{"p"}
+	return guard
 }
 
 func TestReplyOf(t *testing.T) {

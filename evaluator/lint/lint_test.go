@@ -52,6 +52,10 @@ func TestRules(t *testing.T) {
 		},
 		{name: "an OnCreate rule can see the job of a workflow pod", policy: policyWithRule("targets: [WorkflowPod], apply: OnCreate, labels: {compute: {a: job.id}}")},
 		{name: "a listener never has a job", policy: policyWithRule("targets: [ListenerPod], labels: {compute: {a: job.id}}"), want: []string{"never-a-job"}},
+		{name: "nor does its rule expire", policy: policyWithRule("targets: [ListenerPod], expireAfter: 1h, labels: {set: {a: b}}"), want: []string{"never-a-job"}},
+		{name: "a pod can be protected", policy: policyWithRule("targets: [All], annotations: {set: {eviction.arcmeta.dev/protect: 'true'}}")},
+		{name: "a runner cannot", policy: policyWithRule("targets: [EphemeralRunner], annotations: {set: {eviction.arcmeta.dev/protect: 'true'}}"), want: []string{"protects-nothing"}},
+		{name: "only true protects", policy: policyWithRule("targets: [Pods], annotations: {set: {eviction.arcmeta.dev/protect: 'True'}}"), want: []string{"protects-nothing"}},
 		{name: "free text is not fit for a label", policy: policyWithRule("targets: [RunnerPod], labels: {compute: {a: job.name}}"), want: []string{"unclean-label"}},
 		{
 			name:   "the run comes later still, and its branch is free text",

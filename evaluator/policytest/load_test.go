@@ -37,6 +37,7 @@ func TestLoadRefusesMistakesInCases(t *testing.T) {
 		{name: "one name twice", cases: "{name: a, expect: {}}, {name: a, expect: {}}", want: "duplicate"},
 		{name: "no expect", cases: "{name: a}", want: "needs an expect"},
 		{name: "an unknown reason", cases: "{name: a, expect: {findings: [Keep]}}", want: "unknown reason"},
+		{name: "an age that is no duration", cases: "{name: a, given: {job: {age: long}}, expect: {}}", want: "must be a duration"},
 		{name: "an unknown ARC", cases: "{name: a, before: {arc: newest}, expect: {}}", want: "unknown arc"},
 		{name: "an unknown target, with a job", cases: "{name: a, given: {target: Pods, job: {}}, expect: {}}", want: "unknown target"},
 		{name: "two targets", cases: "{name: a, before: {target: RunnerPod}, given: {target: ListenerPod}, expect: {}}", want: "same target"},

@@ -1,0 +1,78 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"arcmeta.dev/arcmeta/engine"
+	"arcmeta.dev/arcmeta/evaluator"
+	"arcmeta.dev/arcmeta/evaluator/arc"
+	"arcmeta.dev/arcmeta/evaluator/internal/objectcache"
+	"arcmeta.dev/arcmeta/policies/v1alpha1"
+)
+
+const protectingSpec = `{"rules":[{"name":"r","targets":["RunnerPod"],"when":"job.assigned","annotations":{"set":{"` + engine.ProtectAnnotation + `":"true"}}}]}`
+
+func evicting(pod string) string {
+	return fmt.Sprintf(`{"request":{"uid":"1","operation":"CREATE","subResource":"eviction","namespace":"ci","name":%q,"object":{}}}`, pod)
+}
+
+func TestTheGuardReadsOnlyWhatItsCacheMayBeWrongAbout(t *testing.T) {
+	runnerSet := arc.SampleRunnerSet("ci")
+	pod, busy := arc.SampleChild(runnerSet, v1alpha1.RunnerPod, engine.Job{Repository: "acme/\x1b[2Japi"})
+	busy = append(busy, runnerSet)
+	var withoutPod []*engine.Object
+	for _, o := range busy {
+		if o != pod {
+			withoutPod = append(withoutPod, o)
+		}
+	}
+	server := cacheReader{cache: objectcache.Of(objectcache.Scope{}, busy...)}
+	for name, c := range map[string]struct {
+		cached      []*engine.Object
+		spec, pod   string
+		readFails   bool
+		reads       string
+		wantRefusal bool
+	}{
+		"a cached job":             {cached: busy, spec: protectingSpec, pod: pod.Name, wantRefusal: true},
+		"a job that is too new":    {cached: sampleObjects(), spec: protectingSpec, pod: pod.Name, reads: "EphemeralRunner", wantRefusal: true},
+		"a pod that is too new":    {cached: withoutPod, spec: protectingSpec, pod: pod.Name, reads: "Pod", wantRefusal: true},
+		"an idle runner":           {cached: busy, spec: protectingSpec, pod: idleRunner, reads: "EphemeralRunner"},
+		"a read that fails":        {cached: sampleObjects(), spec: protectingSpec, pod: pod.Name, readFails: true, reads: "EphemeralRunner"},
+		"no policy names the key":  {cached: sampleObjects(), spec: sampleSpec, pod: pod.Name},
+		"an unrelated pod":         {cached: busy, spec: protectingSpec, pod: "coredns"},
+		"a request without a name": {cached: busy, spec: protectingSpec},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var reads []string
+			m := staticMutator(c.cached, compiled(c.spec), evaluator.Options{})
+			m.apiServer = readerFunc(func(ctx context.Context, ref arc.Ref) (*engine.Object, error) {
+				if reads = append(reads, string(ref.Kind)); c.readFails {
+					return failingRead(ctx, ref)
+				}
+				return server.Get(ctx, ref)
+			})
+			got := post(t, handlerOf(m), "/evict", evicting(c.pod))
+			if strings.Join(reads, " ") != c.reads {
+				t.Errorf("it read %v, want %q", reads, c.reads)
+			}
+			if !c.wantRefusal {
+				wantDenial(t, got, "")
+				return
+			}
+			wantDenial(t, got, `ClusterMetadataPolicy p protects this pod, which runs a job of "acme/\x1b[2Japi". To overrule it, run: kubectl delete pod -n ci `+pod.Name)
+			if got.Result == nil || got.Result.Code != http.StatusTooManyRequests {
+				t.Errorf("the result is %+v, want the code 429", got.Result)
+			}
+		})
+	}
+}
+
+func TestTheGuardAllowsAHugeReview(t *testing.T) {
+	huge := strings.Replace(evicting(otherRunner), "{}", `{"x":"`+strings.Repeat("x", maxRequestBytes)+`"}`, 1)
+	wantDenial(t, post(t, handlerOf(sampleMutator(protectingSpec, failingRead)), "/evict", huge), "")
+}
