@@ -150,6 +150,9 @@ func TestWhatProtects(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newBusyFixture(t)
+			if c.policies[0] != ofWorkflowPods {
+				f.Remove(v1alpha1.WorkflowPod) // It would protect the runner pod too.
+			}
 			if c.change != nil {
 				c.change(f)
 			}
