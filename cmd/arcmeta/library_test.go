@@ -21,7 +21,7 @@ func TestLibrary(t *testing.T) {
   metadata: {name: repository-owners, namespace: arcmeta, labels: {arcmeta.dev/table: "true"}}}`)
 	runCases(t, nil, []cliCase{
 		{name: "every policy is listed", args: []string{"library"}, want: library.Names()},
-		{name: "lint finds nothing", args: []string{"lint", dir}, want: []string{"15 documents checked; 0 errors, 0 warnings"}},
+		{name: "lint finds nothing", args: []string{"lint", dir}, want: []string{"16 documents checked; 0 errors, 0 warnings"}},
 		{name: "the tests pass and reach every branch", args: []string{"test", dir, "--coverage"}, want: []string{"0 failed"}, wantNot: []string{"no case"}},
 		{
 			name: "all policies work together, and only the one for Argo CD has nothing to do",

@@ -11,7 +11,7 @@
 # only for a job, and can be created before the listener records that job. ARC up to
 # 0.14 may never record it.
 #
-# The annotation does not stop kubectl drain; use the policy busy-label for that.
+# The annotation does not stop kubectl drain; use the policy protect-busy for that.
 apiVersion: arcmeta.dev/v1alpha1
 kind: ClusterMetadataPolicy
 metadata:

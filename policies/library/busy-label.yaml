@@ -1,10 +1,7 @@
-# Labels busy runners, for a disruption budget to protect.
+# Labels busy runners, so that selectors can find them.
 #
-# Create one PodDisruptionBudget in each runner namespace that selects this label,
-# with minAvailable: 1000000. That budget can never be met, so no pod with the label
-# can be evicted. Evictions, and therefore kubectl drain, then wait for running
-# jobs, but still remove idle runners. Leave that budget out of the Prometheus alert
-# KubePdbNotEnoughHealthyPods, which it would keep firing.
+# Use the label with kubectl get pods -l, or in a dashboard. To make a drain wait
+# for running jobs, use the policy protect-busy.
 apiVersion: arcmeta.dev/v1alpha1
 kind: ClusterMetadataPolicy
 metadata:
