@@ -47,7 +47,7 @@ allowReservedKeys: []
 # they do not all restart together.
 listenerRestartInterval: 2s
 # How long the keys of a deleted policy stay. Argo CD deletes a renamed policy before it creates the new one, and busy
-# pods would otherwise lose their protection from eviction in between. With 0s the keys are withdrawn at once.
+# pods would otherwise lose the keys that keep an autoscaler away. With 0s the keys are withdrawn at once.
 withdrawalDelay: 30s
 # How long a replica keeps serving the webhook after it is told to stop. This gives the API server time to stop
 # sending requests to it.
@@ -66,8 +66,8 @@ extraVolumes: []
 extraVolumeMounts: []
 
 webhook:
-  # Without the webhook, keys arrive a moment after an object is created, and OnCreate rules do nothing. An invalid
-  # policy is then not rejected when you apply it, and the error appears in its status instead.
+  # Without the webhook, keys arrive a moment after an object is created, OnCreate rules do nothing, and no eviction is
+  # refused. An invalid policy is then not rejected when you apply it, and the error appears in its status instead.
   enabled: true
   # The port on the pod. The control plane must be able to reach it. It cannot be 8080 or 8081.
   port: 9443
@@ -76,6 +76,9 @@ webhook:
   # Whether to reject a workflow pod if arcmeta cannot give it its keys, which includes the time when arcmeta is down.
   # The job of a rejected pod fails.
   strictWorkflowPods: false
+  # Whether the API server asks arcmeta before it evicts a pod. arcmeta refuses only for a pod that a cluster policy such
+  # as protect-busy protects. An eviction passes if arcmeta does not answer.
+  evictionGuard: true
   # The API server never calls the webhook for objects in these namespaces. The list is ignored if watchNamespaces
   # is set.
   excludeNamespaces: [kube-system, kube-node-lease]
@@ -138,7 +141,8 @@ monitoring:
     labels:
       grafana_dashboard: "1"
 
-# Every replica serves the webhook. The replica that is elected leader also runs the controller.
+# Every replica serves the webhook. The replica that is elected leader also runs the controller. Keep two
+# replicas and the budget, or a drain can evict the last replica, and then the busy runners that it was protecting.
 replicaCount: 2
 podDisruptionBudget:
   enabled: true

@@ -68,6 +68,11 @@ func TestRendering(t *testing.T) {
 		values:  "webhook.enabled=false",
 		wantNot: []string{"WebhookConfiguration", "--webhook-bind-address"},
 	}, {
+		name:    "the eviction guard can be turned off by itself",
+		values:  "webhook.evictionGuard=false",
+		want:    []string{"children.arcmeta.dev", "policies.arcmeta.dev"},
+		wantNot: []string{"evictions.arcmeta.dev", "pods/eviction"},
+	}, {
 		name:   "the strict webhook can be turned on",
 		values: "webhook.strictWorkflowPods=true",
 		want:   []string{"/mutate-strict"},
@@ -154,7 +159,7 @@ func TestMistakesInValuesAreRefused(t *testing.T) {
 		"withdrawalDelay=30": "withdrawalDelay", "withdrawalDelay=-1s": "withdrawalDelay", "withdrawalDelay=1d": "withdrawalDelay",
 		"github.url=https://github.com/acme": "url", "github.url=https://user:secret@github.com": "url", "github.token=x": "token",
 		"metrics.port=9443": "must differ", "health.port=9443": "must differ", "metrics.port=8081": "must differ",
-		"metrics.port=80": "port", "dnsPolicy=None": "dnsPolicy",
+		"metrics.port=80": "port", "webhook.evictionGuard=off": "evictionGuard", "dnsPolicy=None": "dnsPolicy",
 		"tables.namespaces={*}": "namespaces", "allowReservedKeys={actions.github.com/*}": "allowReservedKeys",
 	} {
 		result := rig.Exec(t, "", rig.Tool(t, "helm"), template(t, chartDir(t), "--set", values)...)

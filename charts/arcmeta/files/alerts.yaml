@@ -12,14 +12,32 @@ groups:
           description: Look at arcmeta's pods and their logs, and check that Prometheus scrapes them.
 
       - alert: ArcmetaWebhookUnreachable
-        # This metric comes from the API server. The webhook fails open, so nothing else shows that calls do not reach
-        # it.
-        expr: sum(rate(apiserver_admission_webhook_fail_open_count{name="children.arcmeta.dev"}[5m])) > 0
+        # This metric comes from the API server. The webhooks fail open, so nothing else shows that calls do not reach
+        # them. A drain that nothing refuses is over in seconds, so one missed eviction is enough: its window is longer than
+        # the alert's wait. The first miss creates the series, which increase() does not see.
+        expr: |
+          sum by (name) (
+            increase(apiserver_admission_webhook_fail_open_count{name="children.arcmeta.dev"}[5m])
+              or increase(apiserver_admission_webhook_fail_open_count{name="evictions.arcmeta.dev"}[30m]) > 0
+              or apiserver_admission_webhook_fail_open_count{name="evictions.arcmeta.dev"}
+                unless apiserver_admission_webhook_fail_open_count offset 30m
+          ) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The API server cannot call arcmeta, so new children miss their OnCreate keys.
+          summary: >-
+            The API server got no answer from arcmeta, so
+            {{ if eq $labels.name "evictions.arcmeta.dev" }}evictions passed unchecked{{ else }}new children miss their OnCreate keys{{ end }}.
           description: Check the replicas' readiness, the certificate, and that the control plane can reach the webhook's port.
+
+      - alert: ArcmetaDrainWaiting
+        # A drain asks again every few seconds, and any replica may answer.
+        expr: sum by (namespace) (rate(arcmeta_evictions_total{result="refused"}[5m])) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: arcmeta has been refusing evictions for an hour, so a drain is waiting for a job.
+          description: Run "arcmeta explain" on the runner pods of the cordoned nodes. Wait for their jobs, cancel them, or end them with "kubectl delete pod".
 
       - alert: ArcmetaPolicyInvalid
         expr: max by (namespace, policy) (arcmeta_policy_ready) == 0
@@ -132,5 +150,5 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Busy runners wait more than 2 seconds for their keys, and can be evicted meanwhile.
+          summary: Busy runners wait more than 2 seconds for their keys.
           description: Check the leader's CPU, and whether the API server throttles it.

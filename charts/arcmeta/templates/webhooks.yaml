@@ -13,6 +13,9 @@ metadata:
 {{- /*
 The fields that all webhooks share. Call it with (list $ "/path"). The chart leaves out caBundle, which arcmeta or
 cert-manager fills in, so that no deployment tool owns that field or reports drift in it.
+
+Namespaces are selected only by their name, which the API server puts in a label that nobody can change. So whoever may
+label a namespace can neither take it out of a webhook nor add it.
 */}}
 {{- define "arcmeta.webhook" -}}
 {{- $root := first . }}{{ $values := $root.Values -}}
@@ -114,4 +117,18 @@ webhooks:
     matchConditions:
       - name: spec-changed
         expression: {{ include "arcmeta.cel.specChanged" . }}
+  {{- /* The default is repeated here, because "helm upgrade --reuse-values" does not add new values. */}}
+  {{- if dig "evictionGuard" true .Values.webhook }}
+  # The object of this request is the Eviction and not the pod, so an objectSelector would never match.
+  - name: evictions.arcmeta.dev
+    {{- include "arcmeta.webhook" (list . "/evict") | nindent 4 }}
+    # A cluster must stay drainable while arcmeta is down, and a drain may be what brings arcmeta back.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/eviction]
+        operations: [CREATE]
+        scope: Namespaced
+  {{- end }}
 {{- end }}

@@ -28,10 +28,44 @@ tests:
       - eval_time: 35m
         alertname: ArcmetaWebhookUnreachable
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: warning, name: children.arcmeta.dev}
             exp_annotations:
-              summary: The API server cannot call arcmeta, so new children miss their OnCreate keys.
+              summary: The API server got no answer from arcmeta, so new children miss their OnCreate keys.
               description: Check the replicas' readiness, the certificate, and that the control plane can reach the webhook's port.
+
+  - name: one missed eviction, whether it is the first or a later one, but not an old one
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="evictions.arcmeta.dev"}', values: _x5 1x59 2x60}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: ArcmetaWebhookUnreachable}
+      - {eval_time: 60m, alertname: ArcmetaWebhookUnreachable}
+      - {eval_time: 100m, alertname: ArcmetaWebhookUnreachable}
+      - eval_time: 16m
+        alertname: ArcmetaWebhookUnreachable
+        exp_alerts: &unchecked
+          - exp_labels: {severity: warning, name: evictions.arcmeta.dev}
+            exp_annotations:
+              summary: The API server got no answer from arcmeta, so evictions passed unchecked.
+              description: Check the replicas' readiness, the certificate, and that the control plane can reach the webhook's port.
+      - {eval_time: 76m, alertname: ArcmetaWebhookUnreachable, exp_alerts: *unchecked}
+
+  - name: a drain that waits for an hour, whichever replica answers, but not a short one or allowed evictions
+    interval: 1m
+    input_series:
+      - {series: 'arcmeta_evictions_total{namespace="long",pod="a",result="refused"}', values: 0+12x30 360x40}
+      - {series: 'arcmeta_evictions_total{namespace="long",pod="b",result="refused"}', values: 0x30 12+12x40}
+      - {series: 'arcmeta_evictions_total{namespace="short",pod="a",result="refused"}', values: 0+12x40 480x30}
+      - {series: 'arcmeta_evictions_total{namespace="short",pod="a",result="allowed"}', values: 0+12x70}
+    alert_rule_test:
+      - {eval_time: 55m, alertname: ArcmetaDrainWaiting}
+      - eval_time: 65m
+        alertname: ArcmetaDrainWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: long}
+            exp_annotations:
+              summary: arcmeta has been refusing evictions for an hour, so a drain is waiting for a job.
+              description: Run "arcmeta explain" on the runner pods of the cordoned nodes. Wait for their jobs, cancel them, or end them with "kubectl delete pod".
 
   - name: an invalid policy is named
     interval: 1m
@@ -208,7 +242,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: arcmeta}
             exp_annotations:
-              summary: Busy runners wait more than 2 seconds for their keys, and can be evicted meanwhile.
+              summary: Busy runners wait more than 2 seconds for their keys.
               description: Check the leader's CPU, and whether the API server throttles it.
 
   - name: runs that stay unknown or keep failing on short jobs, but not one failed request
