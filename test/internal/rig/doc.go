@@ -37,7 +37,8 @@
 // # What is not there
 //
 // Only etcd and kube-apiserver run. Nothing schedules pods, collects garbage or
-// finishes deleting a namespace. Package standin imitates ARC.
+// finishes deleting a namespace. Package standin imitates ARC, and
+// [Cluster.StartNode] gives a test a node to drain.
 //
 // # The binary
 //

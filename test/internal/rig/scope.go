@@ -49,7 +49,7 @@ func (s *Scope) Controller(t T, flags ...string) *Controller {
 	return s.StartController(t, s.Options(flags...))
 }
 
-// ControllerWithWebhooks is like Controller, and also registers the webhooks /mutate and /validate for this scope.
+// ControllerWithWebhooks is like Controller, and also registers its webhooks for this scope.
 func (s *Scope) ControllerWithWebhooks(t T, flags ...string) *Controller {
 	t.Helper()
 	opts := s.Options(flags...)

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -109,6 +110,32 @@ func Exec(t T, stdin, path string, args ...string) Result {
 	}
 	failOnRace(t, stderr.String())
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+}
+
+// Follow is like [Exec] for a program that must succeed, and passes on each line of its output and errors as it is printed.
+func Follow(t T, onLine func(string), path string, args ...string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), path, args...)
+	output, err := cmd.StdoutPipe()
+	must(t, "opening a pipe", err)
+	cmd.Env, cmd.Stderr = isolatedEnvironment(), cmd.Stdout
+	must(t, "starting "+path, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill() }) // It still runs only if onLine has failed the test.
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
+		onLine(lines.Text())
+	}
+	must(t, "running "+path, errors.Join(lines.Err(), cmd.Wait()))
+}
+
+// Library returns the YAML of a policy of arcmeta's library.
+func Library(t T, name string) string {
+	t.Helper()
+	result := Exec(t, "", Binary(t), "library", name)
+	if result.Code != 0 {
+		t.Fatalf("arcmeta library exited with %d: %s", result.Code, result.Stderr)
+	}
+	return result.Stdout
 }
 
 // isolatedEnvironment returns the environment for a child process. It hides the user's kubeconfig, and also the

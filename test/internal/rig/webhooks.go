@@ -29,17 +29,12 @@ func (c *Controller) ClientConfig(path string) admissionv1.WebhookClientConfig {
 	return admissionv1.WebhookClientConfig{URL: new(c.WebhookURL + path), CABundle: c.CABundle}
 }
 
-// RegisterWebhooks makes the API server call the controller's /mutate and /validate for these namespaces, or for all if
-// none is given. Both have the failure policy Ignore. Unlike in the chart, no match condition limits the objects that
-// are sent to /mutate.
+// RegisterWebhooks makes the API server call the controller's /mutate, /validate and /evict for these namespaces, or for
+// all if none is given. All have the failure policy Ignore. Unlike in the chart, no match condition limits the objects
+// that are sent to /mutate.
 func (c *Cluster) RegisterWebhooks(t T, ctl *Controller, namespaces ...string) {
 	t.Helper()
-	var selector *metav1.LabelSelector
-	if len(namespaces) > 0 {
-		selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces},
-		}}
-	}
+	selector := selectNamespaces(namespaces)
 	meta := metav1.ObjectMeta{Name: uniqueName("arcmeta")}
 	c.RegisterMutating(t, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.MutatingWebhook{{
 		Name: "children.arcmeta.dev", ClientConfig: ctl.ClientConfig("/mutate"), NamespaceSelector: selector, Rules: childRules(onCreate),
@@ -58,7 +53,27 @@ func (c *Cluster) RegisterWebhooks(t T, ctl *Controller, namespaces ...string) {
 		Rules:         []admissionv1.RuleWithOperations{rule("arcmeta.dev", onWrite, policies...)},
 		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(30)),
 		SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-	}}})
+	}, ctl.EvictionGuard(namespaces...)}})
+}
+
+// EvictionGuard returns the registration of the controller's /evict for these namespaces, or for all if none is given.
+func (c *Controller) EvictionGuard(namespaces ...string) admissionv1.ValidatingWebhook {
+	return admissionv1.ValidatingWebhook{
+		Name: "evictions.arcmeta.dev", ClientConfig: c.ClientConfig("/evict"), NamespaceSelector: selectNamespaces(namespaces),
+		Rules:         []admissionv1.RuleWithOperations{rule("", onCreate, "pods/eviction")},
+		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(30)),
+		SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+	}
+}
+
+// selectNamespaces returns nil, which selects all, if no name is given.
+func selectNamespaces(names []string) *metav1.LabelSelector {
+	if len(names) == 0 {
+		return nil
+	}
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: names},
+	}}
 }
 
 var (
