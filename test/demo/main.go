@@ -3,12 +3,16 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"arcmeta.dev/arcmeta/test/internal/githubmock"
 	"arcmeta.dev/arcmeta/test/internal/rig"
@@ -101,7 +105,44 @@ func demo(t rig.T) {
 		t.Fatalf("the pod is not as it was: %v %v", after.GetLabels(), after.GetAnnotations())
 	}
 	fmt.Printf("The pod is as it was. Listener restarts: %d.\n", arc.Counts().ListenerPods-listenerPods)
+
+	step("arcmeta library protect-busy | kubectl apply -f -")
+	fmt.Print(rig.Exec(t, rig.Library(t, "protect-busy"), kubectl, "apply", "-f", "-", "--kubeconfig", s.Kubeconfig).Stdout)
+	run(kubectl, "wait", "--for=condition=Applied", "clustermetadatapolicy/protect-busy", "--timeout=60s")
+	drain(t, s, arc, runner)
 	step("Cleaning up")
+}
+
+// drain empties a node that has a busy and an idle runner, and ends the job once kubectl has been refused twice.
+func drain(t rig.T, s *rig.Scope, arc *standin.ARC, busy standin.Runner) {
+	idle := arc.AddRunner(t, "linux")
+	node := s.StartNode(t, busy.Pod, idle.Pod)
+	step(fmt.Sprintf("kubectl drain %s takes the idle %s, and waits for the busy %s", node, idle.GetName(), busy.GetName()))
+	refusals := 0
+	rig.Follow(t, func(line string) {
+		fmt.Println(line)
+		if !strings.Contains(line, "will retry") {
+			return
+		}
+		if refusals++; refusals == 2 {
+			awaitNoPod(t, arc, idle.GetName())
+			step("The job ends, and the drain goes on")
+			s.SetPhase(t, busy.Pod, corev1.PodSucceeded)
+		}
+	}, rig.Tool(t, "kubectl"), "drain", node, "--timeout=60s", "--kubeconfig", s.Kubeconfig)
+	if refusals < 2 {
+		t.Fatalf("the drain did not wait for the job")
+	}
+}
+
+func awaitNoPod(t rig.T, arc *standin.ARC, name string) {
+	rig.Eventually(t, "the pod to go", func() error {
+		_, err := arc.In("Pod", arc.Namespace).Get(t.Context(), name, metav1.GetOptions{})
+		if err == nil {
+			return errors.New("it is still there")
+		}
+		return client.IgnoreNotFound(err)
+	})
 }
 
 // awaitPod waits until a pod has a label or an annotation with that value. An empty value stands for an absent key.
