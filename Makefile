@@ -3,11 +3,11 @@ FUZZTIME ?= 10m
 ARGS     ?=
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint generate baseline verify vuln fuzz bench bench-fleet bench-burst bench-tenants bench-policies bench-runs soak dist image clean
+.PHONY: help build demo test lint generate baseline verify vuln fuzz bench bench-fleet bench-burst bench-evictions bench-tenants bench-policies bench-runs soak dist image clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@ / { printf "\n%s\n", substr($$0, 5) } \
-		/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+		/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 ##@ Try it
 
@@ -54,10 +54,13 @@ bench: ## Benchmark the engine and the CLI, with no cluster
 	go run ./test/bench inprocess $(ARGS)
 
 bench-fleet: ## Benchmark the controller and webhook on a large fleet
-	status=0; for part in fleet burst tenants policies runs; do go run ./test/bench $$part $(ARGS) || status=1; done; exit $$status
+	status=0; for part in fleet burst evictions tenants policies runs; do go run ./test/bench $$part $(ARGS) || status=1; done; exit $$status
 
 bench-burst: ## Run only the part of bench-fleet that creates pods through the webhook
 	go run ./test/bench burst $(ARGS)
+
+bench-evictions: ## Run only the part of bench-fleet that evicts pods
+	go run ./test/bench evictions
 
 bench-tenants: ## Run only the part of bench-fleet that has 500 tenants
 	go run ./test/bench tenants $(ARGS)

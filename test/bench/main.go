@@ -24,13 +24,14 @@ func main() {
 		"inprocess": inProcess,
 		"fleet":     func(t rig.T) { fleet(t, *runners) },
 		"burst":     func(t rig.T) { burst(t, *pods, *bursts) },
+		"evictions": evictions,
 		"tenants":   func(t rig.T) { tenants(t, *runners) },
 		"policies":  func(t rig.T) { largestPolicies(t, *policies) },
 		"runs":      runs,
 		"soak":      func(t rig.T) { soak(t, *duration) },
 	}
 	if len(os.Args) < 2 || modes[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: go run ./test/bench inprocess|fleet|burst|tenants|policies|runs|soak [flags]")
+		fmt.Fprintln(os.Stderr, "usage: go run ./test/bench inprocess|fleet|burst|evictions|tenants|policies|runs|soak [flags]")
 		os.Exit(2)
 	}
 	_ = flag.CommandLine.Parse(os.Args[2:]) // Parse exits on an error.
