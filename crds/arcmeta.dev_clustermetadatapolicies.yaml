@@ -330,6 +330,9 @@ spec:
                       maxLength: 32
                       pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: expireAfter must be more than zero
+                        rule: size(self) == 0 || duration(self) > duration('0s')
                     labels:
                       description: Labels says how the rule changes the child's labels.
                       properties:

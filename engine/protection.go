@@ -48,17 +48,19 @@ func (s *Scope) Protection(ctx context.Context, child *Child) Protection {
 	narrowed.unselectedInvalid = slices.DeleteFunc(slices.Clone(s.unselectedInvalid), cannot)
 	candidates, _ := collect(ctx, &narrowed, &state, &report{}, buffers)
 
-	i := slices.IndexFunc(candidates, func(c candidate) bool { return c.key == protectKey })
-	if i < 0 {
-		return Protection{}
+	kept := state.object.keepAfterFailure(protectKey)
+	for _, c := range candidates {
+		if c.failed && kept.owned && kept.entry.Policy == c.policy.name && kept.entry.Digest == kept.value.Digest() {
+			c.value, c.failed = kept.value, false
+		}
+		switch {
+		case c.key != protectKey || c.failed:
+			// A failure that has no value to keep must not cost a job the protection that a lower-ranked rule gives it.
+		case c.value == protectValue:
+			return Protection{Policy: c.policy.name, Rule: c.rule.name, Until: c.rule.expiryFor(child)}
+		default:
+			return Protection{}
+		}
 	}
-	winner := &candidates[i]
-	wanted := winner.value
-	if kept := state.object.keepAfterFailure(protectKey); winner.failed && kept.owned && kept.entry.Digest == kept.value.Digest() {
-		wanted = kept.value
-	}
-	if wanted != protectValue {
-		return Protection{}
-	}
-	return Protection{Policy: winner.policy.name, Rule: winner.rule.name, Until: winner.rule.expiryFor(child)}
+	return Protection{}
 }

@@ -132,6 +132,12 @@ func TestWhatProtects(t *testing.T) {
 		"a tenant cannot beat a default": {
 			policies: []policy{{spec: "overridable: true", rule: setsProtect}, {namespace: "ci", rule: "annotations: {remove: [" + protect + "]}"}}, by: "p",
 		},
+		"a higher-ranked rule that fails": {policies: []policy{protecting, {name: "a", rule: failing + `annotations: {set: {` + protect + `: "false"}}`}}, by: "p"},
+		"a failing rule and another policy's key": {
+			policies: []policy{{name: "a", rule: failing + setsProtect}}, change: func(f *fixture) {
+				f.reconcile(v1alpha1.RunnerPod, want{Annotations: keys{protect: "true"}}, protecting)
+			},
+		},
 		"its workflow pod":        {policies: []policy{ofWorkflowPods}, by: "p"},
 		"an ended workflow pod":   {policies: []policy{ofWorkflowPods}, change: end(v1alpha1.WorkflowPod)},
 		"a deleted workflow pod":  {policies: []policy{ofWorkflowPods}, change: deleting(v1alpha1.WorkflowPod)},

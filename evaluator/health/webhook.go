@@ -115,6 +115,8 @@ func (c webhookCase) judgeOne(h *hook) (State, string) {
 			"Let it match objects with the annotation %s.", subject, h.foreignCondition(), probe.Annotation)
 	case h.reply == silent:
 		return Failed, failure + c.cause(h)
+	case h.name == probe.EvictionsHook && h.foreignCondition() != "":
+		return Warning, fmt.Sprintf("%s answers, but its match condition %q is not the chart's, and may let evictions pass unasked.", subject, h.foreignCondition())
 	case h.name == probe.ChildrenHook && !h.covers(arc.Pod.Resource()):
 		return Warning, subject + " answers, but its rules leave out pods, so they are created without their keys. Install the chart again."
 	default:

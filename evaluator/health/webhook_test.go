@@ -88,6 +88,9 @@ func TestWebhookCheck(t *testing.T) {
 		{name: "a guard with an objectSelector", state: Failed, text: "is not registered", change: func(c *webhookCase, _, _ *hook) {
 			addGuard(c).objects = &metav1.LabelSelector{MatchLabels: map[string]string{"busy": "true"}}
 		}},
+		{name: "a guard with a match condition", state: Warning, text: "pass unasked", change: func(c *webhookCase, _, _ *hook) {
+			addGuard(c).conditions = []admissionv1.MatchCondition{{Name: "mine"}}
+		}},
 		{name: "an unguarded namespace", state: Failed, text: "leaves out ci", change: func(c *webhookCase, _, _ *hook) { _, c.unguarded = addGuard(c), []string{"ci"} }},
 		{name: "someone's own match condition", state: Unknown, text: "mine", change: func(_ *webhookCase, m, _ *hook) {
 			m.reply, m.conditions = silent, []admissionv1.MatchCondition{{Name: "mine"}}

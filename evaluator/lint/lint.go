@@ -29,6 +29,7 @@ const (
 	codeBrokenTable     = "broken-table"
 	codeNeedsOnCreate   = "needs-on-create"
 	codeProtectsNothing = "protects-nothing"
+	codeProtectsIdle    = "protects-idle"
 )
 
 // Report is the outcome of Check, which "arcmeta lint -o json" prints.

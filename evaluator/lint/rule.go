@@ -91,27 +91,6 @@ func (c *ruleChecker) checkNeverAJob() {
 	}
 }
 
-// checkProtection reports a rule that seems to protect pods from eviction, and does not.
-func (c *ruleChecker) checkProtection() {
-	if c.rule.Annotations == nil {
-		return
-	}
-	problem := policies.Problem{Path: c.pathTo("annotations", "set", engine.ProtectAnnotation)}
-	value, isSet := c.rule.Annotations.Set[engine.ProtectAnnotation]
-	_, isComputed := c.rule.Annotations.Compute[engine.ProtectAnnotation]
-	hasPod := slices.ContainsFunc(c.targets, func(t v1alpha1.Target) bool { return arc.KindFor(t) == arc.Pod })
-	switch {
-	case (isSet || isComputed) && len(c.targets) > 0 && !hasPod:
-		problem.Path, problem.Hint = c.pathTo("targets"), "target RunnerPod or WorkflowPod"
-		problem.Message = engine.ProtectAnnotation + " protects only a pod, and none of the rule's targets is one"
-	case isSet && value != "true" && value != "false":
-		problem.Message, problem.Hint = "only the value \"true\" protects a pod", `write "true" or "false"`
-	default:
-		return
-	}
-	c.add(v1alpha1.SeverityWarning, codeProtectsNothing, problem)
-}
-
 // checkUncleanLabels reports a label that is computed from free text, such as the job's name, without labelValue.
 // It would work in a test and then fail for the first job whose name has a space.
 func (c *ruleChecker) checkUncleanLabels() {

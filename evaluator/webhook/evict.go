@@ -94,7 +94,7 @@ func refusal(pod *engine.Object, job engine.Job, by evaluator.Protection) string
 		reason = ", which runs a job"
 	}
 	if !by.Until.IsZero() {
-		limit = " That ends at " + by.Until.UTC().Format(time.RFC3339) + " at the latest."
+		limit = " Its rule expires at " + by.Until.UTC().Format(time.RFC3339) + "."
 	}
 	return fmt.Sprintf("the ClusterMetadataPolicy %s protects this pod%s.%s To overrule it, run: kubectl delete pod -n %s %s",
 		by.Policy, reason, limit, pod.Namespace, pod.Name)

@@ -11,6 +11,7 @@ import (
 	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/evaluator/internal/objectcache"
+	"arcmeta.dev/arcmeta/evaluator/internal/probe"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
@@ -75,4 +76,11 @@ func TestTheGuardReadsOnlyWhatItsCacheMayBeWrongAbout(t *testing.T) {
 func TestTheGuardAllowsAHugeReview(t *testing.T) {
 	huge := strings.Replace(evicting(otherRunner), "{}", `{"x":"`+strings.Repeat("x", maxRequestBytes)+`"}`, 1)
 	wantDenial(t, post(t, handlerOf(sampleMutator(protectingSpec, failingRead)), "/evict", huge), "")
+}
+
+func TestOnlyTheGuardAnswersTheProbeOfAnEviction(t *testing.T) {
+	review := strings.Replace(evicting("none"), `"object":{}`, `"dryRun":true,"object":{"metadata":{"annotations":{"`+probe.Annotation+`":"true"}}}`, 1)
+	for path, denial := range map[string]string{"/evict": probe.Answer, "/validate": "", "/mutate": ""} {
+		wantDenial(t, post(t, handlerOf(sampleMutator(protectingSpec, failingRead)), path, review), denial)
+	}
 }

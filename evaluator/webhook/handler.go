@@ -75,8 +75,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	var result answer
 	req, err := readRequest(r)
-	if err == nil && req.isProbe() {
-		// A probe is left out of the metrics, where it would look like a real denial.
+	if err == nil && req.isProbe() && (req.subresource == "eviction") == (e.name == "evict") {
+		// A probe is left out of the metrics, where it would look like a real denial. A guard that is registered with
+		// the wrong path protects nothing, so it must not answer.
 		respond(w, req, answer{denial: probe.Answer})
 		return
 	}

@@ -183,6 +183,7 @@ type Rule struct {
 	// ExpireAfter is a duration such as 6h or 90m. The rule stops applying that long after the job has started, and its keys
 	// are then withdrawn. For a workflow pod whose runner has no job it counts from the pod's creation, and on any other child
 	// without a job it has no effect. It cannot be combined with OnCreate.
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0 || duration(self) > duration('0s')",message="expireAfter must be more than zero"
 	// +optional
 	ExpireAfter Duration `json:"expireAfter,omitempty"`
 

@@ -114,14 +114,14 @@ func (e explanation) printProtection() {
 		detail = ", through its workflow pod " + by.Pod.Name
 	}
 	if !by.Until.IsZero() && !e.background.Predicted {
-		detail += ", until " + by.Until.UTC().Format(time.RFC3339) + " at the latest"
+		detail += ", which expires at " + by.Until.UTC().Format(time.RFC3339)
 	}
 	switch {
 	case arc.RefOf(e.Child()).Kind != arc.Pod:
 	case e.background.ProtectionIsUnknown:
 		e.line(2, terminal.Plain, "eviction: not known, because it depends on something that may not be read")
 	case by.Protects():
-		e.line(2, terminal.Plain, "eviction: protected by %s%s", joinParts(by.Policy, by.Rule), detail)
+		e.line(2, terminal.Plain, `eviction: protected by %s%s ("arcmeta status" checks that the guard is in place)`, joinParts(by.Policy, by.Rule), detail)
 	default:
 		e.line(2, terminal.Plain, "eviction: not protected")
 	}
