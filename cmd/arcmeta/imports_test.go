@@ -28,7 +28,7 @@ var layers = []layer{
 	{name: "the helpers that arc and the evaluator use", folders: []string{"evaluator/internal/patch", "evaluator/internal/tables"}},
 	{name: "arc", folders: []string{"evaluator/arc/..."}},
 	{name: "the evaluator", folders: []string{"evaluator"}},
-	{name: "the helpers of the front ends", folders: []string{"evaluator/internal/..."}},
+	{name: "the helpers of the front ends", folders: []string{"evaluator/internal/...", "evaluator/usage"}},
 	{name: "the front ends", separate: true, folders: []string{
 		"evaluator/dryrun/...",
 		"evaluator/lint/...",
