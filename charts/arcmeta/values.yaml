@@ -32,6 +32,13 @@ github:
   # credential needs the permission "Actions: read". If this is empty, arcmeta sends no request to GitHub.
   secretName: ""
 
+usage:
+  # Whether the leader logs a record of each job, and serves metrics about jobs. Both name repositories and workflows.
+  # docs/recipes-chargeback.md goes from here to a month's report.
+  enabled: false
+  # The pod labels by which those metrics are split, such as [acme.example/team].
+  labels: []
+
 # No policy may write a key that starts with one of these prefixes.
 reservedPrefixes: []
 # Only a ClusterMetadataPolicy may write a key that starts with one of these prefixes.

@@ -38,7 +38,7 @@ func TestRendering(t *testing.T) {
 		name:    "the defaults are highly available and grant few rights",
 		values:  "secrets=false",
 		want:    []string{"replicas: 2", "kind: PodDisruptionBudget", "readOnlyRootFilesystem: true", "helm.sh/resource-policy: keep"},
-		wantNot: []string{"caBundle:", "escalate", "bind]", "aggregate-to-edit", "- --secrets", "/mutate-strict", "--github-token-file", "--github-app"},
+		wantNot: []string{"caBundle:", "escalate", "bind]", "aggregate-to-edit", "- --secrets", "/mutate-strict", "--github-token-file", "--github-app", "--usage"},
 	}, {
 		name:   "the GitHub credential is mounted, even without the webhook's certificate",
 		values: "github.secretName=runs,github.url=https://ghe.example,webhook.enabled=false",
@@ -63,6 +63,19 @@ func TestRendering(t *testing.T) {
 		values:  "tables=null,github=null,allowReservedKeys=null",
 		want:    []string{"name: arcmeta-tables"},
 		wantNot: []string{"- --github"},
+	}, {
+		name:   "usage and its labels become flags",
+		values: "usage.enabled=true,usage.labels={acme.example/team,env}",
+		want:   []string{"- --usage\n", "- --usage-label=acme.example/team\n", "- --usage-label=env\n"},
+	}, {
+		name:    "usage can be turned on in values that lack its labels",
+		values:  "usage.enabled=true,usage.labels=null",
+		want:    []string{"- --usage\n"},
+		wantNot: []string{"--usage-label"},
+	}, {
+		name:    "turning usage off also drops its labels, with which the controller would not start",
+		values:  "usage.enabled=false,usage.labels={env}",
+		wantNot: []string{"--usage"},
 	}, {
 		name:    "the webhooks can be turned off",
 		values:  "webhook.enabled=false",
@@ -127,7 +140,7 @@ func TestRendering(t *testing.T) {
 	}, {
 		name:   "monitoring and the network policy can be turned on",
 		values: "monitoring.serviceMonitor.enabled=true,monitoring.prometheusRule.enabled=true,monitoring.dashboard.enabled=true,networkPolicy.enabled=true",
-		want:   []string{"kind: ServiceMonitor", "ArcmetaNoLeader", "grafana_dashboard", "kind: NetworkPolicy"},
+		want:   []string{"kind: ServiceMonitor", "honorLabels: true", "ArcmetaNoLeader", "grafana_dashboard", "kind: NetworkPolicy"},
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			args := template(t, chartDir(t), "--set", c.values)
@@ -161,6 +174,7 @@ func TestMistakesInValuesAreRefused(t *testing.T) {
 		"metrics.port=9443": "must differ", "health.port=9443": "must differ", "metrics.port=8081": "must differ",
 		"metrics.port=80": "port", "webhook.evictionGuard=off": "evictionGuard", "dnsPolicy=None": "dnsPolicy",
 		"tables.namespaces={*}": "namespaces", "allowReservedKeys={actions.github.com/*}": "allowReservedKeys",
+		"usage.enabled=on": "enabled", "usage.labels=team": "labels", "usage.labels={cost center}": "labels", "usage.labels={a/b/c}": "labels",
 	} {
 		result := rig.Exec(t, "", rig.Tool(t, "helm"), template(t, chartDir(t), "--set", values)...)
 		if result.Code == 0 || !strings.Contains(result.Stderr, want) {

@@ -96,6 +96,12 @@ spec:
             {{- range .Values.allowReservedKeys }}
             - --allow-reserved-key={{ . }}
             {{- end }}
+            {{- if (.Values.usage).enabled }}
+            - --usage
+            {{- range .Values.usage.labels }}
+            - --usage-label={{ . }}
+            {{- end }}
+            {{- end }}
             {{- /* The address counts without a Secret too, for a credential that extraArgs name. */}}
             {{- with $github.url }}
             - {{ print "--github-url=" . | quote }}

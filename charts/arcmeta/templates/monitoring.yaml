@@ -18,7 +18,9 @@ spec:
       {{- include "arcmeta.selectorLabels" $ | nindent 6 }}
       app.kubernetes.io/component: metrics
   endpoints:
-    - {port: metrics, interval: {{ .serviceMonitor.interval }}}
+    # The metrics about jobs have the namespace and pod of the job, which Prometheus would otherwise rename. All other
+    # metrics have neither label, and so get those of arcmeta's pod.
+    - {port: metrics, interval: {{ .serviceMonitor.interval }}, honorLabels: true}
 {{- end }}
 {{- if .prometheusRule.enabled }}
 ---
