@@ -18,7 +18,7 @@ import (
 
 // Object is a Kubernetes object of any kind. Its metadata is decoded, and the rest stays JSON text until an expression
 // reads it. That keeps thousands of cached pods small, and spares decoding the fields that no policy uses. An Object
-// holds no part of a Secret but its metadata, while a ConfigMap keeps its data.
+// holds no part of a Secret but its metadata, while a ConfigMap keeps its data and binaryData.
 // It drops managedFields too, unless its spec has an ownership record, as a
 // runner set's blocks do. Then Field("managedFields") tells which of those keys others have taken over.
 //
@@ -45,9 +45,9 @@ func ParseObject(text string) (*Object, error) {
 		return nil, errors.New("not valid JSON")
 	}
 	var (
-		o                   Object
-		d                   decoder
-		managedFields, data string
+		o                               Object
+		d                               decoder
+		managedFields, data, binaryData string
 	)
 	d.members("the object", gjson.Parse(text), func(name string, value gjson.Result) {
 		switch name {
@@ -64,6 +64,8 @@ func ParseObject(text string) (*Object, error) {
 			})
 		case "data":
 			data = value.Raw
+		case "binaryData":
+			binaryData = value.Raw
 		default:
 			if i := slices.Index(expr.BodyFields, name); i >= 0 && value.Type != gjson.Null {
 				o.setField(expr.BodyFields[i], strings.Clone(value.Raw))
@@ -75,6 +77,9 @@ func ParseObject(text string) (*Object, error) {
 	}
 	if o.Kind == "ConfigMap" && data != "" && data != "null" {
 		o.setField("data", strings.Clone(data))
+	}
+	if o.Kind == "ConfigMap" && binaryData != "" && binaryData != "null" {
+		o.setField("binaryData", strings.Clone(binaryData))
 	}
 	if managedFields != "" && strings.Contains(o.Field("spec"), RecordAnnotation) {
 		o.setField("managedFields", strings.Clone(managedFields))

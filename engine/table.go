@@ -35,10 +35,14 @@ type TableUse struct {
 // Table holds the rows of a table, or the reason why there are none. It is immutable, and policies can share it.
 type Table struct{ rows *expr.Table }
 
-// NewTable makes a table from a valid JSON object, in which every scalar is a string and no row has a name twice.
+// NewTable makes a table from a valid JSON object, in which every scalar is a string and no row has a name twice. A row whose
+// name ends in * stands for every name with that beginning.
 func NewTable(rows string, ignoreCase bool) Table {
 	return Table{rows: expr.NewTable(rows, ignoreCase)}
 }
+
+// RowFor returns the name of the row that a look-up finds, or "" if there is none. A table that ignores case gives it in lower case.
+func (t Table) RowFor(name string) string { return t.rows.RowFor(name) }
 
 // FailedTable makes a table that cannot be read. Each expression that reads it fails with the cause, and so keeps its keys.
 func FailedTable(cause error) Table { return Table{rows: expr.FailedTable(cause)} }

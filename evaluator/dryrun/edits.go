@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -119,26 +118,14 @@ func tablesIn(name types.NamespacedName, declared []engine.TableSource, versions
 		return sources // Each entry is a row.
 	}
 	for _, configMap := range versions {
-		if tables.IsOffered(configMap) {
-			for key := range gjson.Parse(configMap.Field("data")).Map() {
+		if !tables.IsOffered(configMap) {
+			continue
+		}
+		for _, field := range tables.DataFields {
+			for key := range gjson.Parse(configMap.Field(field)).Map() {
 				sources.Insert(engine.TableSource{Namespace: name.Namespace, Name: name.Name, Key: key})
 			}
 		}
 	}
 	return sources
-}
-
-// editedRepositories returns, in order, the edited rows that name a repository, of the tables whose policies read job.repository.
-func (c *comparison) editedRepositories(edited []EditedTable) []string {
-	repositories := sets.New[string]()
-	for _, policy := range slices.Concat(c.before.policies, c.after.policies) {
-		for _, table := range edited {
-			if slices.ContainsFunc(policy.Tables(), func(use engine.TableUse) bool {
-				return tables.ConfigMapOf(use.Source).String() == table.ConfigMap && use.Source.Key == table.Key
-			}) && policy.ReadsRepository() {
-				repositories.Insert(table.Rows...)
-			}
-		}
-	}
-	return slices.DeleteFunc(sets.List(repositories), func(row string) bool { return strings.Count(row, "/") != 1 })
 }

@@ -43,7 +43,9 @@ func (r *Report) checkTables(documents []*policies.Document, compiled []*engine.
 			continue
 		}
 		// An item of a ConfigMapList has no kind of its own, and without one the data is not kept.
-		configMap = configMap.WithField("data", gjson.Get(text, "data").Raw)
+		for _, field := range tables.DataFields {
+			configMap = configMap.WithField(field, gjson.Get(text, field).Raw)
+		}
 		found = append(found, tableDocument{document: document, configMap: configMap, sources: sources})
 		for _, source := range sources {
 			latest[source] = configMap
@@ -94,6 +96,8 @@ func tableProblem(configMap *engine.Object, source engine.TableSource, cause err
 	path := []string{"data", source.Key}
 	if configMap.Labels[v1alpha1.TableLabel] != "true" {
 		path = []string{"metadata", "labels"}
+	} else if gjson.Get(configMap.Field("binaryData"), gjson.Escape(source.Key)).Exists() {
+		path[0] = "binaryData"
 	}
 	return policies.Problem{Path: path, OnKey: true, Message: "a policy cannot read this ConfigMap as a table: " + cause.Error()}
 }

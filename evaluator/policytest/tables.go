@@ -31,7 +31,7 @@ func (s *Suite) checkTables() policies.Problems {
 		for field, stage := range map[string]givenTables{"before": before.Tables, "given": given.Tables} {
 			for name, rows := range stage {
 				if problem := checkTable(name, rows, ignoresCase); problem.Message != "" {
-					problem.Path = []string{"spec", "cases", strconv.Itoa(i), field, "tables", name}
+					problem.Path = append([]string{"spec", "cases", strconv.Itoa(i), field, "tables", name}, problem.Path...)
 					problems = append(problems, problem)
 				}
 			}
@@ -40,7 +40,7 @@ func (s *Suite) checkTables() policies.Problems {
 	return problems
 }
 
-// checkTable returns a problem without a path, which is zero if the table is sound. ignoresCase has every declared table.
+// checkTable returns a problem whose path starts at the table, which is zero if the table is sound. ignoresCase has every declared table.
 func checkTable(name string, rows *yamldoc.Node, ignoresCase map[string]bool) policies.Problem {
 	ignoreCase, isDeclared := ignoresCase[name]
 	switch {
@@ -53,7 +53,7 @@ func checkTable(name string, rows *yamldoc.Node, ignoresCase map[string]bool) po
 		return policies.Problem{OnKey: true, Message: "the table is empty", Hint: "write {} for a table without rows"}
 	}
 	if _, mistake := tables.Rows(rows, ignoreCase); mistake != nil {
-		return policies.Problem{OnKey: true, Message: mistake.Message}
+		return policies.Problem{Path: mistake.Path, OnKey: true, Message: mistake.Message}
 	}
 	return policies.Problem{}
 }

@@ -31,8 +31,8 @@ type TableConfigMap struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// Key names the entry that holds the rows, as a YAML or JSON mapping. Every scalar in it is read as the string that was
-	// written. Without a key, each entry of the ConfigMap's data is a row.
+	// Key names the entry that holds the rows, as a YAML or JSON mapping, or as a spreadsheet if the key ends in .csv or
+	// .tsv. Every scalar in it is read as the string that was written. Without a key, each entry of the ConfigMap's data is a row.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Key string `json:"key,omitempty"`

@@ -14,6 +14,8 @@ import (
 type Table struct {
 	// rows holds each row as JSON, which is far smaller than the same row as CEL values. With ignoreCase, the keys are folded.
 	rows map[string]string
+	// beginnings has the keys of rows that end in *.
+	beginnings beginnings
 	// rowNames are the names as they were written, sorted.
 	rowNames   []string
 	ignoreCase bool
@@ -25,7 +27,10 @@ type Table struct {
 func NewTable(object string, ignoreCase bool) *Table {
 	t := &Table{rows: map[string]string{}, ignoreCase: ignoreCase}
 	for name, row := range gjson.Parse(object).ForEach {
-		t.rows[RowKey(name.Str, ignoreCase)] = row.Raw
+		key := t.keyOf(name.Str)
+		if t.rows[key] = row.Raw; strings.HasSuffix(key, "*") {
+			t.beginnings.add(key)
+		}
 		t.rowNames = append(t.rowNames, name.Str)
 	}
 	slices.Sort(t.rowNames)
@@ -38,18 +43,36 @@ func FailedTable(cause error) *Table { return &Table{err: cause} }
 // Err returns the cause that was given to FailedTable, or nil.
 func (t *Table) Err() error { return t.err }
 
-// RowKey returns the same text for any two names that stand for the same row.
-func RowKey(name string, ignoreCase bool) string {
-	if ignoreCase {
+// keyOf returns the same text for any two names that the table does not tell apart.
+func (t *Table) keyOf(name string) string {
+	if t.ignoreCase {
 		return strings.ToLower(name)
 	}
 	return name
 }
 
+// find returns the row of that name, or else the one for its longest beginning. row is "" if there is neither.
+func (t *Table) find(name string) (key, row string) {
+	key = t.keyOf(name)
+	if row, ok := t.rows[key]; ok {
+		return key, row
+	}
+	if key = t.beginnings.longest(key); key == "" {
+		return "", ""
+	}
+	return key, t.rows[key]
+}
+
+// RowFor returns the key of the row that a look-up finds, or "".
+func (t *Table) RowFor(name string) string {
+	key, _ := t.find(name)
+	return key
+}
+
 func (t *Table) names() []string { return t.rowNames }
 
 func (t *Table) field(name string) ref.Val {
-	if row, ok := t.rows[RowKey(name, t.ignoreCase)]; ok {
+	if _, row := t.find(name); row != "" {
 		return t.large.convert(gjson.Parse(row))
 	}
 	return nil

@@ -180,7 +180,9 @@ func (w *watch) Changed(configMap *engine.Object) {
 	kept.ResourceVersion = configMap.ResourceVersion
 	if configMap.Labels[v1alpha1.TableLabel] == "true" {
 		kept.Labels = map[string]string{v1alpha1.TableLabel: "true"}
-		kept = kept.WithField("data", configMap.Field("data"))
+		for _, field := range tables.DataFields {
+			kept = kept.WithField(field, configMap.Field(field))
+		}
 	}
 	editedAt, dataSize := lastWriteOf(configMap), tables.DataSize(kept)
 	w.learn(func(known *knowledge) {

@@ -47,9 +47,17 @@ func unparsed(source engine.TableSource, configMap *engine.Object) any {
 	if !IsOffered(configMap) {
 		return nil
 	}
-	data := gjson.Parse(configMap.Field("data"))
-	if source.Key != "" {
-		data = data.Get(gjson.Escape(source.Key))
+	if source.Key == "" {
+		return gjson.Parse(configMap.Field("data")).Value()
 	}
-	return data.Value()
+	var entries []any
+	for _, field := range DataFields {
+		if entry := gjson.Get(configMap.Field(field), gjson.Escape(source.Key)); entry.Exists() {
+			entries = append(entries, entry.Value())
+		}
+	}
+	if entries == nil {
+		return nil
+	}
+	return entries
 }

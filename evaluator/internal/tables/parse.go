@@ -4,8 +4,11 @@
 package tables
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,11 +20,14 @@ import (
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
-// maxSize limits a table as JSON. A ConfigMap holds 1 MiB at most, so only aliases can take it that far.
+// maxSize limits a table as JSON. A ConfigMap holds 1 MiB at most, so only aliases, or a spreadsheet's long header, can take it that far.
 const maxSize = 4 << 20
 
 // ErrMissing is the cause for a ConfigMap that does not exist.
 var ErrMissing = errors.New("it does not exist")
+
+// DataFields are the fields of a ConfigMap that Read needs besides its labels.
+var DataFields = []string{"data", "binaryData"}
 
 // IsConfigMap reports whether a document of that type can hold a table.
 func IsConfigMap(apiVersion, kind string) bool { return apiVersion == "v1" && kind == "ConfigMap" }
@@ -57,9 +63,24 @@ func Read(source engine.TableSource, configMap *engine.Object) (string, error) {
 	case source.Key == "":
 		return rowsOfText(data, source.IgnoreCase, "data")
 	case !entry.Exists():
-		return "", fmt.Errorf("it has no entry %s under data", source.Key)
+		return "", whyNotInData(configMap, source.Key)
+	case isSheet(source.Key):
+		return rowsOfSheet(entry.Str, source.IgnoreCase, source.Key)
 	}
 	return rowsOfText(entry.Str, source.IgnoreCase, source.Key)
+}
+
+// whyNotInData looks for an entry under binaryData, where kubectl and kustomize put a file that is not UTF-8.
+func whyNotInData(configMap *engine.Object, key string) error {
+	entry := gjson.Get(configMap.Field("binaryData"), gjson.Escape(key))
+	if !entry.Exists() {
+		return fmt.Errorf("it has no entry %s under data", key)
+	}
+	text, _ := base64.StdEncoding.DecodeString(entry.Str) // Whatever is wrong with it, the remedy is the same.
+	if err := checkEncoding(string(text)); err != nil {
+		return fmt.Errorf("%s is under binaryData, because of %w", key, err)
+	}
+	return fmt.Errorf("%s is under binaryData, but a table must be UTF-8 text under data", key)
 }
 
 // rowsOfText reads YAML or JSON. name is how an error refers to the text.
@@ -101,7 +122,9 @@ func rowsOfText(text string, ignoreCase bool, name string) (string, error) {
 
 // Mistake is what is wrong with the rows of a table, and where.
 type Mistake struct {
-	At      *yamldoc.Node
+	At *yamldoc.Node
+	// Path leads from the table to the row or field, as in policies.Problem.
+	Path    []string
 	Message string
 }
 
@@ -114,28 +137,38 @@ func Rows(root *yamldoc.Node, ignoreCase bool) (string, *Mistake) {
 	if root.Size > maxSize {
 		return "", &Mistake{At: root, Message: "with its aliases expanded, the table is larger than the limit of 4 MiB"}
 	}
-	seen := map[string]bool{}
-	for _, row := range root.Fields {
-		name := strings.ToLower(row.Key.Text)
-		if ignoreCase && seen[name] {
-			return "", &Mistake{At: row.Key, Message: fmt.Sprintf("the row %s is there twice, since the table ignores case", quote(row.Key.Text))}
-		}
-		seen[name] = true
-	}
+	names := newRowNames(ignoreCase)
 	var w rowWriter
-	w.write(root)
+	w.write(root, func(row yamldoc.Field) (string, error) {
+		// Other names may well have a colon and no value, as in a list of images.
+		if before, _, _ := strings.Cut(row.Key.Text, ":"); repositoryName.MatchString(before) {
+			if _, err := fieldName(row); err != nil {
+				return "", err
+			}
+		}
+		return names.add(row.Key.Text)
+	})
 	return string(w.out), w.mistake
 }
 
-// rowWriter writes JSON, and remembers the first mistake that it meets.
+// fieldName refuses {team:docs}, which YAML reads as a field "team:docs" without a value.
+func fieldName(field yamldoc.Field) (string, error) {
+	name := field.Key.Text
+	if strings.Contains(name, ":") && field.Value.IsNull() && field.Value.Text == "" {
+		return "", fmt.Errorf(`YAML reads %s as a name without a value; put a space after the colon, or give it the value ""`, quote(name))
+	}
+	return name, nil
+}
+
+// rowWriter writes JSON, and stops at the first mistake that it meets.
 type rowWriter struct {
 	out     []byte
 	mistake *Mistake
 }
 
-func (w *rowWriter) write(n *yamldoc.Node) {
+// write writes a value. If that is a mapping, nameOf returns the name of each of its entries.
+func (w *rowWriter) write(n *yamldoc.Node, nameOf func(yamldoc.Field) (string, error)) {
 	switch {
-	case w.mistake != nil:
 	case len(n.Overridden) > 0:
 		w.mistake = &Mistake{At: n.Overridden[0].Later, Message: quote(n.Overridden[0].Key.Text) + " is there twice"}
 	case n.Tag != "":
@@ -143,21 +176,38 @@ func (w *rowWriter) write(n *yamldoc.Node) {
 	case n.Kind == yamldoc.Map:
 		w.out = append(w.out, '{')
 		for i, field := range n.Fields {
+			name, err := nameOf(field)
+			if err != nil {
+				w.mistake = &Mistake{At: field.Key, Path: []string{field.Name}, Message: err.Error()}
+				return
+			}
 			w.separate(i)
-			w.out = append(rawjson.AppendString(w.out, field.Key.Text), ':')
-			w.write(field.Value)
+			w.out = append(rawjson.AppendString(w.out, name), ':')
+			if !w.writePart(field.Name, field.Value) {
+				return
+			}
 		}
 		w.out = append(w.out, '}')
 	case n.Kind == yamldoc.List:
 		w.out = append(w.out, '[')
 		for i, item := range n.Items {
 			w.separate(i)
-			w.write(item)
+			if !w.writePart(strconv.Itoa(i), item) {
+				return
+			}
 		}
 		w.out = append(w.out, ']')
 	default:
 		w.out = rawjson.AppendString(w.out, n.Text)
 	}
+}
+
+// writePart writes a value of a mapping or a list, and reports whether it is sound.
+func (w *rowWriter) writePart(step string, n *yamldoc.Node) bool {
+	if w.write(n, fieldName); w.mistake != nil {
+		w.mistake.Path = slices.Insert(w.mistake.Path, 0, step)
+	}
+	return w.mistake == nil
 }
 
 func (w *rowWriter) separate(index int) {

@@ -33,6 +33,8 @@ func TestATableGivesWhatWasWritten(t *testing.T) {
 		"separators and comments":        {"# owners\n---\na: x\n---\n", `{"a":"x"}`},
 		"a merge that a row overrides":   {"a: &base {team: x, cost: 1}\nb: {<<: *base, team: y}", `{"a":{"team":"x","cost":"1"},"b":{"team":"y","cost":"1"}}`},
 		"names that differ only in case": {"a: x\nA: y", `{"a":"x","A":"y"}`},
+		"spaces around a row's name":     {"a\u00a0: {\" b\": \" c\"}\n\" d* \u200b\": e", `{"a":{" b":" c"},"d*":"e"}`},
+		"a colon in a name":              {"a: {b:c: d, e:f: ''}\nubuntu:24.04:", `{"a":{"b:c":"d","e:f":""},"ubuntu:24.04":""}`},
 		"no rows":                        {"{}", `{}`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,17 +56,22 @@ func TestWithoutAKeyTheDataIsTheTable(t *testing.T) {
 
 func TestABrokenTableNamesTheCause(t *testing.T) {
 	for name, c := range map[string]struct{ label, data, want string }{
-		"no consent":            {"false", entry("secret: 1\nsecret: 2"), "it lacks the label arcmeta.dev/table"},
-		"another key":           {"true", `{"other":"{}"}`, "no entry rows.yaml"},
-		"data that is not text": {"true", `{"rows.yaml":{"a":"b"}}`, "is not a string"},
-		"bad YAML":              {"true", entry("a: b\nc: [\n"), "rows.yaml, line "},
-		"nothing":               {"true", entry("# none\n"), "rows.yaml is empty"},
-		"a list":                {"true", entry("- a"), "line 1: a table must be a mapping"},
-		"two documents":         {"true", entry("a: b\n---\nc: d"), "line 3: a second document"},
-		"a row twice":           {"true", entry("a: 1\nb: 2\na: 3"), `line 3: "a" is there twice`},
-		"the same but for case": {"true", entry("a: 1\nb: 2\nA: 3"), `line 3: the row "A" is there twice`},
-		"a field twice":         {"true", entry("a:\n  team: x\n  team: y"), `line 3: "team" is there twice`},
-		"a tag":                 {"true", entry("a: !important x"), "as a tag"},
+		"no consent":              {"false", entry("secret: 1\nsecret: 2"), "it lacks the label arcmeta.dev/table"},
+		"another key":             {"true", `{"other":"{}"}`, "no entry rows.yaml"},
+		"data that is not text":   {"true", `{"rows.yaml":{"a":"b"}}`, "is not a string"},
+		"bad YAML":                {"true", entry("a: b\nc: [\n"), "rows.yaml, line "},
+		"nothing":                 {"true", entry("# none\n"), "rows.yaml is empty"},
+		"a list":                  {"true", entry("- a"), "line 1: a table must be a mapping"},
+		"two documents":           {"true", entry("a: b\n---\nc: d"), "line 3: a second document"},
+		"a row twice":             {"true", entry("a: 1\nb: 2\na: 3"), `line 3: "a" is there twice`},
+		"the same but for case":   {"true", entry("a: 1\nb: 2\nA: 3"), `line 3: the row "A" is there twice`},
+		"a field twice":           {"true", entry("a:\n  team: x\n  team: y"), `line 3: "team" is there twice`},
+		"the same but for spaces": {"true", entry("a: 1\na\u00a0: 2"), `line 2: the row "a" is there twice, since the spaces`},
+		"a star in the middle":    {"true", entry("a: 1\nacme/*-api: 2"), `line 2: the row "acme/*-api" has a * before its end`},
+		"two stars":               {"true", entry("acme/**: 2"), `line 1: the row "acme/**" has a *`},
+		"no space after a colon":  {"true", entry("a: 1\nb: [{x: y,\n team:docs}]"), `line 3: YAML reads "team:docs" as a name without a value`},
+		"none after a repository": {"true", entry("{acme/api:web}"), `line 1: YAML reads "acme/api:web"`},
+		"a tag":                   {"true", entry("a: !important x"), "as a tag"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Read(engine.TableSource{Key: "rows.yaml", IgnoreCase: true}, configMapWith(t, c.label, c.data))

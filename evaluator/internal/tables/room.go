@@ -40,18 +40,21 @@ func DataSize(configMap *engine.Object) (bytes int) {
 		return 0
 	}
 	var text []byte
-	for key, value := range gjson.Parse(configMap.Field("data")).ForEach {
-		text = gjson.AppendJSONString(gjson.AppendJSONString(text[:0], key.Str), value.Str)
-		bytes += len(text) + len(":,")
+	for _, field := range DataFields {
+		for key, value := range gjson.Parse(configMap.Field(field)).ForEach {
+			text = gjson.AppendJSONString(gjson.AppendJSONString(text[:0], key.Str), value.Str)
+			bytes += len(text) + len(":,")
+		}
 	}
 	return bytes
 }
 
 // RowsSize estimates the memory of a table from the result of Read. For short rows, the index and the values that expressions
-// have read take many times more than the text. Each comma stands for one row or value.
+// have read take many times more than the text. Each comma stands for one row or value. A row that ends in * has up to two nodes
+// in a second index.
 func RowsSize(rows string) int {
-	const bytesPerValue = 96
-	return len(rows) + bytesPerValue*strings.Count(rows, ",")
+	const bytesPerValue, bytesPerBeginning = 96, 192
+	return len(rows) + bytesPerValue*strings.Count(rows, ",") + bytesPerBeginning*strings.Count(rows, `*":`)
 }
 
 // Overflow is what has no room.

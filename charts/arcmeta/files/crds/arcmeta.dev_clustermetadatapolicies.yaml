@@ -533,8 +533,8 @@ spec:
                       properties:
                         key:
                           description: |-
-                            Key names the entry that holds the rows, as a YAML or JSON mapping. Every scalar in it is read as the string that was
-                            written. Without a key, each entry of the ConfigMap's data is a row.
+                            Key names the entry that holds the rows, as a YAML or JSON mapping, or as a spreadsheet if the key ends in .csv or
+                            .tsv. Every scalar in it is read as the string that was written. Without a key, each entry of the ConfigMap's data is a row.
                           maxLength: 253
                           type: string
                         name:
