@@ -25,6 +25,7 @@ type controllerFlags struct {
 	prefixes prefixFlags
 	serve    cluster.ServeOptions
 
+	usage               bool
 	shutdownDelay       time.Duration
 	logLevel, logFormat string
 }
@@ -56,6 +57,9 @@ The Helm chart runs this command and sets its flags.`,
 	restartIntervalFlag(cmd, &f.serve.Controller.ListenerRestartInterval)
 	flags.DurationVar(&f.serve.WithdrawalDelay, "withdrawal-delay", 0,
 		"how long the keys of a deleted policy stay, so that a policy that is renamed keeps them throughout")
+
+	flags.BoolVar(&f.usage, "usage", false, "print a record of each finished job on standard output, and serve the metrics of jobs")
+	flags.StringSliceVar(&f.serve.Usage.Labels, "usage-label", nil, "split the metrics of jobs by the pod label with this `KEY`; can be repeated")
 
 	gitHub := &f.serve.Controller.GitHub
 	flags.StringVar(&gitHub.URL, "github-url", "https://github.com", "the `URL` of the GitHub site from which to read workflow runs")
@@ -124,6 +128,9 @@ func (f *controllerFlags) run(cmd *cobra.Command) error {
 	options := f.serve
 	options.Evaluator = f.prefixes.options()
 	options.Log = log
+	if f.usage {
+		options.Usage.Out = cmd.OutOrStdout()
+	}
 	options.ShuttingDown, options.Webhook.ShuttingDown = signalled.Done(), signalled.Done()
 	options.LeaseNamespace = cmp.Or(options.LeaseNamespace, f.kube.namespace())
 	if os.Getenv("GOGC") == "" {
@@ -146,6 +153,11 @@ func (f *controllerFlags) validate(cmd *cobra.Command) error {
 		return usageError(cmd, "--leader-lease-duration must be at least 1s")
 	case f.serve.WithdrawalDelay < 0:
 		return usageError(cmd, "--withdrawal-delay must not be negative")
+	case len(f.serve.Usage.Labels) > 0 && !f.usage:
+		return usageError(cmd, "--usage-label needs --usage")
+	}
+	if err := f.serve.Usage.Validate(); err != nil {
+		return usageError(cmd, "--usage-label: %v", err)
 	}
 	if err := f.serve.Controller.GitHub.Validate(); err != nil {
 		return usageError(cmd, "%v", err)

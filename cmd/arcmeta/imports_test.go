@@ -35,6 +35,7 @@ var layers = []layer{
 		"evaluator/policytest/...",
 		"evaluator/controller/...",
 		"evaluator/webhook/...",
+		"evaluator/usage/meter",
 	}},
 	{name: "the cluster wiring", folders: []string{"evaluator/cluster/..."}},
 	{name: "the commands that work on a cluster", separate: true, folders: []string{"evaluator/health/...", "evaluator/cleanup/..."}},

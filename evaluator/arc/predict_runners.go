@@ -3,6 +3,9 @@ package arc
 import (
 	"cmp"
 
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"arcmeta.dev/arcmeta/engine"
 )
 
@@ -46,6 +49,14 @@ func runnerPod(runner *engine.Object, template engine.Metadata, spec string) *en
 		Annotations: mergeMaps(runner.Annotations, template.Annotations),
 	}
 	return newObject(Pod, runner.Namespace, runner.Name, metadata).WithField("spec", spec)
+}
+
+// PredictPod returns the pod that ARC makes for a runner.
+func PredictPod(runner *engine.Object) *engine.Object {
+	spec := gjson.Parse(runner.Field("spec"))
+	pod := runnerPod(runner, metadataOf(spec.Get("metadata")), cmp.Or(spec.Get("spec").Raw, "{}"))
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: runner.APIVersion, Kind: runner.Kind, Name: runner.Name, UID: runner.UID}}
+	return pod
 }
 
 // addRunnerPod adds a runner's pod, and the claims that Kubernetes creates for its ephemeral volumes.

@@ -18,6 +18,7 @@ import (
 	"arcmeta.dev/arcmeta/evaluator/internal/metrics"
 	"arcmeta.dev/arcmeta/evaluator/internal/objectcache"
 	"arcmeta.dev/arcmeta/evaluator/internal/policycache"
+	"arcmeta.dev/arcmeta/evaluator/usage/meter"
 	"arcmeta.dev/arcmeta/evaluator/webhook"
 )
 
@@ -53,6 +54,14 @@ func addComponents(mgr manager.Manager, lock *syncedLock, o ServeOptions) error 
 	}
 	if err := mgr.Add(manager.RunnableFunc(leader.Run)); err != nil {
 		return err
+	}
+	if o.Usage.Out != nil {
+		jobs := meter.New(meter.Config{
+			Options: o.Usage, Objects: objects, Policies: policies, Log: mgr.GetLogger(), IsLeader: isLeader, OtherLeader: lock.other.lastShift,
+		})
+		if err := errors.Join(runtimemetrics.Registry.Register(jobs.Metrics), mgr.Add(onEveryReplica{start: jobs.Run, log: mgr.GetLogger()})); err != nil {
+			return err
+		}
 	}
 	if o.Webhook.Address != "" {
 		if err := webhook.Setup(mgr, client, objects, policies, sharedHolds, counters, o.Evaluator, o.Webhook); err != nil {

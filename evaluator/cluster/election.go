@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -21,7 +22,7 @@ import (
 //
 // The manager needs the lock when it is made, and the lock needs the manager to record Events. So the lock starts
 // empty, and connect fills it before the manager starts. After that only the elector's goroutine uses it, except for
-// isRenewedWithin.
+// isRenewedWithin and other.
 type syncedLock struct {
 	// LeaseLock reads and writes the Lease through its Client, and keeps the labels and annotations that it has read.
 	*resourcelock.LeaseLock
@@ -31,6 +32,7 @@ type syncedLock struct {
 	campaigningSince time.Time
 	// renewedAt is when this replica began its last successful write of itself as the holder.
 	renewedAt atomic.Pointer[time.Time]
+	other     otherLeader
 }
 
 // connect makes the lock ready for use. The replica campaigns once the policies have synced.
@@ -50,7 +52,15 @@ func (l *syncedLock) connect(mgr manager.Manager, o ServeOptions, policies *poli
 	if err != nil {
 		return err
 	}
-	l.Client = publishingClient{client: l.Client, settings: func() Settings { return o.settings(policies.Current(), trials.gap.Load()) }}
+	l.Client = publishingClient{
+		client: l.Client,
+		settings: func() Settings {
+			return o.settings(policies.Current(), trials.gap.Load(), time.Since(l.campaigningSince))
+		},
+		observe: func(lease *coordinationv1.Lease, start time.Time) {
+			l.other.observe(lease, l.Identity(), start, time.Now())
+		},
+	}
 	return nil
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/controller"
+	"arcmeta.dev/arcmeta/evaluator/usage/meter"
 	"arcmeta.dev/arcmeta/evaluator/webhook"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
@@ -31,6 +32,8 @@ type ServeOptions struct {
 	Controller controller.Options
 	// Webhook says where to serve the webhooks. They are off if it has no address.
 	Webhook webhook.Options
+	// Usage says where to print a record for each job. There are none if it has no output.
+	Usage meter.Options
 	// WithdrawalDelay is how long the keys of a deleted policy stay, so that a policy that replaces it can take them over.
 	WithdrawalDelay time.Duration
 

@@ -37,12 +37,17 @@ type Settings struct {
 	// RemainingDelays are those of policycache.Snapshot at the time of the renewal, or nil if they are not known. Only the
 	// leader knows when a policy was deleted. They are durations, so that no two clocks are compared.
 	RemainingDelays map[string]metav1.Duration `json:"remainingDelays"`
+	// MeteringFor is how long the leader has seen every job end, which includes the time before it led. It is zero without usage records.
+	MeteringFor metav1.Duration `json:"meteringFor,omitzero"`
 	// TrialGap is nil if the webhook may make its trials, or if the leader serves no webhook.
 	TrialGap *TrialGap `json:"trialGap,omitempty"`
 }
 
 // settings returns what to publish now. The snapshot is nil until the caches have synced.
-func (o ServeOptions) settings(snapshot *policycache.Snapshot, gap *TrialGap) Settings {
+func (o ServeOptions) settings(snapshot *policycache.Snapshot, gap *TrialGap, syncedFor time.Duration) Settings {
+	if o.Usage.Out == nil {
+		syncedFor = 0
+	}
 	var delays map[string]metav1.Duration
 	if snapshot != nil {
 		delays = map[string]metav1.Duration{}
@@ -62,6 +67,7 @@ func (o ServeOptions) settings(snapshot *policycache.Snapshot, gap *TrialGap) Se
 		WithdrawalDelay:         metav1.Duration{Duration: o.WithdrawalDelay},
 		ListenerRestartInterval: metav1.Duration{Duration: o.Controller.ListenerRestartInterval},
 		RemainingDelays:         delays,
+		MeteringFor:             metav1.Duration{Duration: syncedFor.Truncate(time.Millisecond)},
 		TrialGap:                gap,
 	}
 }
@@ -87,16 +93,28 @@ func parseSettings(annotation string) *Settings {
 type publishingClient struct {
 	client   coordinationclient.LeasesGetter
 	settings func() Settings
+	// observe is told of each read, and when that began.
+	observe func(*coordinationv1.Lease, time.Time)
 }
 
 // Leases implements coordinationclient.LeasesGetter.
 func (c publishingClient) Leases(namespace string) coordinationclient.LeaseInterface {
-	return publishingLeases{LeaseInterface: c.client.Leases(namespace), settings: c.settings}
+	return publishingLeases{LeaseInterface: c.client.Leases(namespace), publishingClient: c}
 }
 
 type publishingLeases struct {
 	coordinationclient.LeaseInterface
-	settings func() Settings
+	publishingClient
+}
+
+// Get implements coordinationclient.LeaseInterface.
+func (l publishingLeases) Get(ctx context.Context, name string, o metav1.GetOptions) (*coordinationv1.Lease, error) {
+	start := time.Now()
+	lease, err := l.LeaseInterface.Get(ctx, name, o)
+	if err == nil {
+		l.observe(lease, start)
+	}
+	return lease, err
 }
 
 // Create implements coordinationclient.LeaseInterface.

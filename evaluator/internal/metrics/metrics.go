@@ -1,7 +1,7 @@
-// Package metrics declares arcmeta's Prometheus metrics. No metric has a label that names a child, because runners
-// come and go, and each one would leave a series behind.
+// Package metrics declares arcmeta's Prometheus metrics. Only arcmeta_job_info, which is optional, has a label that names a
+// child, because runners come and go, and each one leaves a series behind.
 //
-// The names are a released interface. Keep them all in this file, where the compatibility test looks for them.
+// The names are a released interface. Keep them all in this package, where the compatibility test looks for them.
 package metrics
 
 import (

@@ -29,12 +29,17 @@ var (
 	// JobTimeouts is how often a namespace's policies may use up JobTime. While that is spent, its jobs get the cluster
 	// policies' keys first, or a stream of them would take a whole core.
 	JobTimeouts = Rate{PerSecond: 1, Burst: 1}
+	// UsageTimeouts is the same for UsageTime. A namespace's slow policies must not hold up its jobs' records for long.
+	UsageTimeouts = Rate{PerSecond: 0.5, Burst: 10}
 	// Bypasses is how often all pods of a namespace with slow policies are planned with the cluster policies alone.
 	Bypasses = Rate{PerSecond: 0.1, Burst: 1}
 )
 
 // JobTime is how long a pod whose job has started waits for the policies of its namespace. Ordinary ones take microseconds.
 const JobTime = 5 * time.Millisecond
+
+// UsageTime is how long a job's record waits for the policies of its namespace.
+const UsageTime = 200 * time.Millisecond
 
 // Workers is the number of workers for each queue of children, of which one namespace holds at most half. It is generous,
 // because a worker spends most of its time waiting.

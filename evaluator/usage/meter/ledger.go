@@ -1,0 +1,248 @@
+package meter
+
+import (
+	"maps"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/types"
+
+	"arcmeta.dev/arcmeta/engine"
+	"arcmeta.dev/arcmeta/evaluator/arc"
+	"arcmeta.dev/arcmeta/evaluator/internal/lifecycle"
+	"arcmeta.dev/arcmeta/policies/v1alpha1"
+)
+
+// keepUnclaimed is how long the ledger keeps what no job is known to need, in case the watch of the runners is behind.
+const keepUnclaimed = time.Minute
+
+// ledger follows each runner and its pods through the changes of the object cache, and keeps what a record needs after the cache
+// has dropped it. Each kind has a watch of its own, so it counts on no order between a runner's changes and its pods'.
+type ledger struct {
+	objects arc.Objects
+	// byRunner has the jobs by the names of their runners, because that is all that a workflow pod tells.
+	byRunner map[arc.Ref]*job
+	// byPod has the job of each pod that is there. A pod stays with its first job, whatever labels it gets later.
+	byPod map[types.UID]*job
+	// deleted has the last versions of runners' ancestors, which can go in the same moment as a job.
+	deleted map[arc.Ref]tombstone
+}
+
+type tombstone struct {
+	object *engine.Object
+	at     time.Time
+}
+
+// job is what is known of one runner, which need not have a job yet.
+type job struct {
+	ref arc.Ref
+	// runner is nil until it has been seen, and goneAt is zero until it is gone.
+	runner *engine.Object
+	goneAt time.Time
+	// pod is the last version of the runner pod before its end, so that policies see it as they did during the job.
+	pod        *engine.Object
+	podEndedAt time.Time
+	// workflowPods are those that are there, and spent is what the others have reserved.
+	workflowPods map[types.UID]*engine.Object
+	spent        resources
+
+	// endSeenAt is when this replica learnt that the job has ended.
+	endSeenAt time.Time
+	// series has the runner set's name and the values of the usage labels, or is nil until the leader has planned the pod.
+	series []string
+	// isClosed is set once nothing more is to be done. The job then stays only to keep its runner from getting a second record.
+	isClosed bool
+}
+
+func newLedger(objects arc.Objects) *ledger {
+	return &ledger{objects: objects, byRunner: map[arc.Ref]*job{}, byPod: map[types.UID]*job{}, deleted: map[arc.Ref]tombstone{}}
+}
+
+// observe takes in one change of the cache. It returns the job if that has started or ended, or if its labels may have changed.
+func (l *ledger) observe(before, after *engine.Object, now time.Time) (changed *job) {
+	o := after
+	if o == nil {
+		o = before
+	}
+	switch ref := arc.RefOf(o); ref.Kind {
+	case arc.EphemeralRunner:
+		changed = l.runnerChanged(ref, after, now)
+	case arc.Pod:
+		changed = l.podChanged(o, after == nil || arc.HasEnded(o), before == nil, now)
+	case arc.Job:
+		// The pod of a container step may have come before its Job.
+		for _, pod := range l.objects.Children(ref) {
+			if pod.Kind == string(arc.Pod) && before == nil {
+				l.podChanged(pod, arc.HasEnded(pod), true, now)
+			}
+		}
+	case arc.EphemeralRunnerSet, arc.RunnerSet, arc.Namespace:
+		if after == nil {
+			l.deleted[ref] = tombstone{object: before, at: now}
+		}
+	}
+	if changed == nil || changed.isClosed || !changed.hasStarted() {
+		return nil
+	}
+	if changed.end().IsZero() {
+		changed.endSeenAt = time.Time{}
+	} else if changed.endSeenAt.IsZero() {
+		changed.endSeenAt = now
+	}
+	return changed
+}
+
+func (l *ledger) jobOf(runner arc.Ref) *job {
+	if l.byRunner[runner] == nil {
+		l.byRunner[runner] = &job{ref: runner}
+	}
+	return l.byRunner[runner]
+}
+
+func (l *ledger) runnerChanged(ref arc.Ref, runner *engine.Object, now time.Time) *job {
+	j := l.jobOf(ref)
+	switch {
+	case runner == nil:
+		if j.goneAt = now; j.isClosed || !j.hasStarted() {
+			l.close(j)
+		}
+		return j
+	case !j.goneAt.IsZero():
+		// This is another runner of the same name. The queue still has the job of the first.
+		delete(l.byRunner, ref)
+		j = l.jobOf(ref)
+	case j.isClosed || j.hasStarted() && !arc.JobOf(runner).Assigned:
+		return nil // Taking the job out of the status does not undo it.
+	}
+	before := j.runner
+	j.runner = runner
+	if before != nil && arc.JobOf(before) == arc.JobOf(runner) && before.Annotations[engine.RunAnnotation] == runner.Annotations[engine.RunAnnotation] {
+		return nil
+	}
+	return j
+}
+
+func (l *ledger) podChanged(pod *engine.Object, hasLeft, isNew bool, now time.Time) *job {
+	link, _ := arc.LinkOf(pod)
+	j := l.byPod[pod.UID]
+	if j == nil && (isNew || !hasLeft) {
+		j = l.admit(pod, link)
+	}
+	if j == nil {
+		return nil
+	}
+	if hasLeft {
+		delete(l.byPod, pod.UID)
+	}
+	switch last := j.workflowPods[pod.UID]; {
+	case last != nil && hasLeft:
+		delete(j.workflowPods, pod.UID)
+		j.spent.add(last, last.CreationTimestamp.Time, earlier(endOf(pod, now), j.end()))
+	case last != nil:
+		j.workflowPods[pod.UID] = pod
+	case j.pod == nil || j.pod.UID != pod.UID:
+	case hasLeft:
+		j.podEndedAt = endOf(pod, now)
+		return j
+	default:
+		hasOtherLabels := j.pod == pod || !maps.Equal(j.pod.Labels, pod.Labels)
+		if j.pod = pod; hasOtherLabels {
+			return j
+		}
+	}
+	return nil
+}
+
+// admit adds a pod to its job. It returns nil for a pod that belongs to none.
+func (l *ledger) admit(pod *engine.Object, link arc.Link) *job {
+	runner := link.Parent
+	if step := l.objects.Get(link.Parent); link.Parent.Kind == arc.Job && link.Reaches(step) {
+		ofStep, _ := arc.LinkOf(step)
+		runner = ofStep.Parent
+	}
+	if runner.Kind != arc.EphemeralRunner {
+		return nil
+	}
+	j := l.jobOf(runner)
+	switch {
+	case j.isClosed:
+		return nil
+	case link.Target == v1alpha1.WorkflowPod:
+		if j.workflowPods == nil {
+			j.workflowPods = map[types.UID]*engine.Object{}
+		}
+		j.workflowPods[pod.UID] = pod
+	case j.pod == nil || !j.hasStarted() || !j.podEndedAt.IsZero() && j.podEndedAt.Before(j.runner.JobStart):
+		j.pod, j.podEndedAt = pod, time.Time{} // ARC replaces a pod that fails before it has a job.
+	default:
+		return nil
+	}
+	l.byPod[pod.UID] = j
+	return j
+}
+
+// endOf returns when a pod that has just left did so. Its containers know better than a replica that was not running then.
+func endOf(pod *engine.Object, now time.Time) (end time.Time) {
+	for _, finished := range gjson.Get(pod.Field("status"), "containerStatuses.#.state.terminated.finishedAt").ForEach {
+		if at := finished.Time(); arc.HasEnded(pod) && at.After(end) && !at.Before(pod.CreationTimestamp.Time) {
+			end = at
+		}
+	}
+	return earlier(end, now)
+}
+
+// earlier returns the earlier of two times, of which a zero one does not count.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (j *job) hasStarted() bool { return arc.JobOf(j.runner).Assigned }
+
+// end returns the zero time while both the runner and its pod are there.
+func (j *job) end() time.Time { return earlier(j.podEndedAt, j.goneAt) }
+
+// close lets go of a job's objects, and of the job itself unless its runner is still there.
+func (l *ledger) close(j *job) {
+	if l.byRunner[j.ref] == j && (!j.goneAt.IsZero() || j.runner == nil && !j.isClosed) {
+		delete(l.byRunner, j.ref)
+	}
+	*j = job{ref: j.ref, goneAt: j.goneAt, isClosed: true}
+}
+
+// withAncestors returns the cached objects, together with a runner and those of its ancestors that have been deleted.
+func (l *ledger) withAncestors(runner *engine.Object, now time.Time) arc.Objects {
+	objects := lifecycle.Replace(l.objects, runner)
+	revive := func(ref arc.Ref) {
+		if found, ok := l.deleted[ref]; ok {
+			objects, l.deleted[ref] = lifecycle.Replace(objects, found.object), tombstone{object: found.object, at: now}
+		}
+	}
+	for child := runner; child != nil; {
+		link, ok := arc.LinkOf(child)
+		if ok && !link.Reaches(objects.Get(link.Parent)) {
+			revive(link.Parent)
+		}
+		child = objects.Get(link.Parent)
+	}
+	if namespace := (arc.Ref{Kind: arc.Namespace, Name: runner.Namespace}); objects.Get(namespace) == nil {
+		revive(namespace)
+	}
+	return objects
+}
+
+// sweep forgets the pods whose runner never came, and the deleted objects that no job needs.
+func (l *ledger) sweep(now time.Time) {
+	for _, j := range l.byRunner {
+		switch isEmpty := len(j.workflowPods) == 0 && (j.pod == nil || !j.podEndedAt.IsZero()); {
+		case j.isClosed:
+		case j.runner != nil && len(l.deleted) > 0:
+			l.withAncestors(j.runner, now) // That marks them as needed.
+		case j.runner == nil && isEmpty && now.Sub(j.podEndedAt) > keepUnclaimed:
+			l.close(j)
+		}
+	}
+	maps.DeleteFunc(l.deleted, func(_ arc.Ref, found tombstone) bool { return now.Sub(found.at) > keepUnclaimed })
+}
