@@ -57,6 +57,7 @@ Exit codes:
 		newTestCommand(),
 		newLibraryCommand(),
 		newStatusCommand(),
+		newUsageCommand(),
 		newControllerCommand(),
 		newCleanupCommand(),
 		newVersionCommand(),

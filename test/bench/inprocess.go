@@ -29,6 +29,7 @@ const rounds = 7
 // inProcess takes the measurements that need no API server: the command line, the engine and the webhook's handler.
 func inProcess(t rig.T) {
 	// This must come first, while this process is still small. On Linux, a child's peak memory starts at its parent's.
+	measureSums(t)
 	measureEval(t)
 	measureRepositories(t)
 
@@ -170,7 +171,10 @@ type resourceUsage struct {
 }
 
 func runEval(t rig.T, policy, objects string) resourceUsage {
-	cmd := exec.CommandContext(t.Context(), rig.Binary(t), "eval", "-p", policy, "-f", objects, "-o", "json")
+	return runMeasured(t, exec.CommandContext(t.Context(), rig.Binary(t), "eval", "-p", policy, "-f", objects, "-o", "json"))
+}
+
+func runMeasured(t rig.T, cmd *exec.Cmd) resourceUsage {
 	start := time.Now()
 	must(t, cmd.Run())
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
