@@ -92,14 +92,14 @@ func New(config Config) *Meter {
 		queue: shares.NewQueue(shares.Options[ticket]{Name: "usage", NamespaceOf: func(t ticket) string { return t.namespace }}),
 	}
 	m.Metrics = metrics.NewUsage(config.Labels, m.runningPods)
-	config.Objects.Observe(m.observe)
+	config.Objects.Observe(func(before, after *engine.Object) { m.observeAt(before, after, time.Now()) })
 	return m
 }
 
-func (m *Meter) observe(before, after *engine.Object) {
+func (m *Meter) observeAt(before, after *engine.Object, now time.Time) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	switch j := m.ledger.observe(before, after, time.Now()); {
+	switch j := m.ledger.observe(before, after, now); {
 	case j == nil:
 	case !j.endSeenAt.IsZero():
 		m.ended[j] = true

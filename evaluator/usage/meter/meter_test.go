@@ -1,0 +1,224 @@
+package meter
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"arcmeta.dev/arcmeta/engine"
+	"arcmeta.dev/arcmeta/evaluator"
+	"arcmeta.dev/arcmeta/evaluator/arc"
+	"arcmeta.dev/arcmeta/evaluator/internal/arctest"
+	"arcmeta.dev/arcmeta/evaluator/internal/objectcache"
+	"arcmeta.dev/arcmeta/evaluator/internal/policycache"
+	"arcmeta.dev/arcmeta/evaluator/usage"
+	"arcmeta.dev/arcmeta/policies"
+)
+
+// The seed is fixed unless -rapid.seed gives another.
+func init() {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+}
+
+// epoch is recent enough for no job to have been held for too long, and old enough for all to have settled.
+var epoch = time.Now().Add(-2 * time.Minute).Truncate(time.Second).UTC()
+
+func at(second int) time.Time { return epoch.Add(time.Duration(second) * time.Second) }
+
+func object(kind, name, owner, rest string) *engine.Object {
+	version, owners := "actions.github.com/v1alpha1", ""
+	if kind == "Pod" {
+		version = "v1"
+	}
+	if ownerKind, ownerName, ok := strings.Cut(owner, "/"); ok {
+		owners = fmt.Sprintf(`,"ownerReferences":[{"apiVersion":"actions.github.com/v1alpha1","kind":%q,"name":%q,"uid":%q}]`, ownerKind, ownerName, owner)
+	}
+	o := arctest.Parse(fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"metadata":{"namespace":"ci","name":%q,"uid":%q%s}%s}`, version, kind, name, kind+"/"+name, owners, rest))
+	o.CreationTimestamp = metav1.NewTime(epoch)
+	return o
+}
+
+func asking(cpu string) string {
+	return `,"spec":{"containers":[{"resources":{"requests":{"cpu":"` + cpu + `","memory":"1Ki"}}}]}`
+}
+
+var (
+	runnerSet = object("AutoscalingRunnerSet", "linux", "", "")
+	parent    = object("EphemeralRunnerSet", "linux", "AutoscalingRunnerSet/linux", "")
+	idle      = object("EphemeralRunner", "r", "EphemeralRunnerSet/linux", "")
+	busy      = arc.WithJobStart(arc.WithJob(idle, engine.Job{Repository: "acme/api", Name: "a\u009b\n\"", RunID: 7}), at(10))
+	runnerPod = changed(object("Pod", "r", "EphemeralRunner/r", asking("2")), func(o *engine.Object) { o.Labels = arctest.Keys{"size": "s", "same": "v", "other": "x"} })
+	endedPod  = runnerPod.WithField("status", `{"phase":"Succeeded"}`)
+	workflow  = changed(object("Pod", "r-workflow", "", asking("500m")), func(o *engine.Object) {
+		o.Labels, o.CreationTimestamp = arctest.Keys{"runner-pod": "r"}, metav1.NewTime(at(20))
+	})
+)
+
+func changed(o *engine.Object, change func(*engine.Object)) *engine.Object {
+	c := *o
+	change(&c)
+	return &c
+}
+
+// event is a change that a watch brings.
+type event struct {
+	second        int
+	before, after *engine.Object
+}
+
+type rig struct {
+	*Meter
+	index arc.Index
+	out   strings.Builder
+	leads bool
+	other Shift
+}
+
+func newRig() *rig {
+	policy, _ := policies.FromJSON(`{"apiVersion":"arcmeta.dev/v1alpha1","kind":"ClusterMetadataPolicy","metadata":{"name":"p"},"spec":{"rules":[
+		{"name":"r","targets":["RunnerPod"],"when":"job.assigned","expireAfter":"1s","labels":{"set":{"same":"v"},"compute":{"team":"labelValue(job.repository)"}}}]}}`)
+	r := &rig{leads: true}
+	r.Meter = New(Config{
+		Options: Options{Out: &r.out, Labels: []string{"size", "absent"}}, Objects: objectcache.Of(objectcache.Scope{}),
+		Policies: policycache.Of(evaluator.Options{}, evaluator.Compile(policy, evaluator.Options{})),
+		IsLeader: func() bool { return r.leads }, OtherLeader: func() Shift { return r.other },
+	})
+	r.ledger.objects = &r.index
+	r.play(event{after: runnerSet}, event{after: parent})
+	return r
+}
+
+func (r *rig) play(events ...event) {
+	for _, e := range events {
+		if e.after == nil {
+			r.index.Delete(arc.RefOf(e.before))
+		} else {
+			r.index.Put(e.after)
+		}
+		r.observeAt(e.before, e.after, at(e.second))
+	}
+}
+
+// records does the work that is due, and returns all that has been printed.
+func (r *rig) records(t rapid.TB) (records []usage.Record) {
+	for r.queueDue(time.Now()); r.queue.Len() > 0; {
+		next, _ := r.queue.Get()
+		r.account(context.Background(), next.job, false)
+		r.queue.Done(next)
+	}
+	for line := range strings.Lines(r.out.String()) {
+		var record usage.Record
+		if err := json.Unmarshal([]byte(line), &record); err != nil || strings.Contains(line, "\u009b") {
+			t.Fatalf("%v: %q", err, line)
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+var wholeJob = usage.Record{
+	Kind: "JobUsage", Version: 1, ID: "EphemeralRunner/r", Namespace: "ci", RunnerSet: "linux", Runner: "r", Repository: "acme/api", Name: "a\u009b\n\"", RunID: 7,
+	StartedAt: at(10), FinishedAt: at(70), Seconds: 60, IdleSeconds: 10, CPURequestSeconds: 2*60 + 0.5*30, MemoryRequestByteSeconds: 1024 * (60 + 30),
+	Labels: map[string]string{"team": "acme-api", "same": "v", "size": "s"},
+}
+
+func TestTheWatchesMayComeInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		watches := [][]event{
+			{{0, nil, idle}, {10, idle, busy}, {71, busy, busy}, {72, busy, nil}},
+			{{0, nil, runnerPod}, {20, nil, workflow}, {50, workflow, nil}, {70, runnerPod, endedPod}, {73, endedPod, nil}},
+			{{72, parent, nil}},
+			{{72, runnerSet, nil}},
+		}
+		r := newRig()
+		for len(watches) > 0 {
+			i := rapid.IntRange(0, len(watches)-1).Draw(t, "watch")
+			r.play(watches[i][0])
+			if watches[i] = watches[i][1:]; len(watches[i]) == 0 {
+				watches = slices.Delete(watches, i, i+1)
+			}
+		}
+		r.ledger.sweep(at(200))
+		if diff := cmp.Diff([]usage.Record{wholeJob}, r.records(t)); diff != "" {
+			t.Fatal(diff)
+		}
+		if r.ledger.sweep(time.Now().Add(time.Hour)); len(r.ledger.byRunner)+len(r.ledger.byPod)+len(r.ledger.deleted)+len(r.ended) > 0 {
+			t.Fatalf("something is left: %+v", r.ledger)
+		}
+	})
+}
+
+func TestWhenAJobEnds(t *testing.T) {
+	deleting := func(o *engine.Object) *engine.Object {
+		return changed(o, func(o *engine.Object) { o.DeletionTimestamp = &metav1.Time{Time: epoch} })
+	}
+	secondPod := changed(runnerPod, func(o *engine.Object) { o.UID = "second" })
+	longAgo := runnerPod.WithField("status", `{"phase":"Failed","containerStatuses":[{"state":{"terminated":{"finishedAt":"`+at(15).Format(time.RFC3339)+`"}}}]}`)
+	for name, c := range map[string]struct {
+		events  []event
+		seconds []float64
+	}{
+		"never without a job":          {events: []event{{30, runnerPod, nil}, {30, idle, nil}}},
+		"not with a deletionTimestamp": {events: []event{{10, idle, busy}, {20, busy, deleting(busy)}, {20, runnerPod, deleting(runnerPod)}}},
+		"with its runner":              {[]event{{10, idle, busy}, {30, busy, nil}}, []float64{20}},
+		"with a deleted pod":           {[]event{{10, idle, busy}, {20, runnerPod, deleting(runnerPod)}, {30, runnerPod, nil}}, []float64{20}},
+		"when its containers did":      {[]event{{10, idle, busy}, {90, runnerPod, longAgo}}, []float64{5}},
+		"with the pod that ran it":     {[]event{{5, runnerPod, nil}, {10, idle, busy}, {11, nil, secondPod}, {40, secondPod, nil}}, []float64{30}},
+		"not with a later pod":         {[]event{{10, idle, busy}, {20, runnerPod, nil}, {21, nil, secondPod}, {40, secondPod, nil}}, []float64{10}},
+		"even if it is taken back":     {[]event{{10, idle, busy}, {11, busy, idle}, {30, idle, nil}}, []float64{20}},
+	} {
+		r := newRig()
+		r.play(append([]event{{0, nil, idle}, {0, nil, runnerPod}}, c.events...)...)
+		if len(r.records(t)) > 0 {
+			r.play(event{100, endedPod, endedPod}) // Nothing that comes later gives a second record.
+		}
+		var seconds []float64
+		for _, record := range r.records(t) {
+			if seconds = append(seconds, record.Seconds); record.Labels["team"] != "acme-api" {
+				t.Errorf("%s: the labels are %v", name, record.Labels)
+			}
+		}
+		if !slices.Equal(seconds, c.seconds) {
+			t.Errorf("%s: the records have %v seconds, want %v", name, seconds, c.seconds)
+		}
+	}
+}
+
+func TestAJobWhosePodWasNeverSeenHasAnOwner(t *testing.T) {
+	r := newRig()
+	r.play(event{10, nil, busy}, event{30, busy, nil})
+	if got := r.records(t); len(got) != 1 || got[0].Labels["team"] != "acme-api" {
+		t.Errorf("the records are %+v", got)
+	}
+}
+
+func TestWhatAReplicaThatDoesNotLeadPrints(t *testing.T) {
+	for name, c := range map[string]struct {
+		other            Shift
+		atOnce, asLeader int
+	}{
+		"the leader has outlived the job":      {other: Shift{From: at(0), Until: at(45)}},
+		"the leader may have died before that": {other: Shift{From: at(0), Until: at(35)}, asLeader: 1},
+		"the leader has started after the job": {other: Shift{From: at(31), Until: at(60)}, atOnce: 1, asLeader: 1},
+		"no leader is known":                   {asLeader: 1},
+	} {
+		r := newRig()
+		r.leads, r.other = false, c.other
+		r.play(event{0, nil, runnerPod}, event{10, nil, busy}, event{30, busy, nil})
+		atOnce := len(r.records(t))
+		r.leads = true
+		if later := len(r.records(t)); atOnce != c.atOnce || later != c.asLeader {
+			t.Errorf("%s: it printed %d and then %d", name, atOnce, later)
+		}
+	}
+}
