@@ -52,11 +52,16 @@ func TestTables(t *testing.T) {
 		{name: "bad metadata under -f", args: []string{"-p", policy, "-f", unquoted}, code: exitCannotRun, want: []string{"mine.yaml:3"}},
 		{name: "bad metadata in another ConfigMap", args: []string{"-p", policy, "-p", web, "-p", unrelated}, want: []string{`team: "web"`}},
 	})
+	binary := changed(`data: {rows: "acme/api: web"}`, "binaryData: {rows: YTog/A==}")
+	inline := tempFile(t, fmt.Sprintf("{apiVersion: arcmeta.dev/v1alpha1, kind: MetadataPolicyTest, metadata: {name: t}, spec: {policies: [%q],\n"+
+		"  cases: [{name: a, expect: {}, given: {tables: {owners: {a: b,\n  c: {team:docs}}}}}]}}", policy))
 	runCases(t, nil, []cliCase{
 		{name: "expr", args: []string{"expr", "tables.owners['acme/api']", "-p", policy, "-p", web, "-n", "arc-runners"}, want: []string{`"web"`}},
 		{name: "explain", args: []string{"explain", "pod/idle", "-p", policy, "-f", objectsFile}, want: []string{"tables.owners cannot be read"}},
 		{name: "lint passes a sound one", args: []string{"lint", policy, list}, want: []string{"0 warnings"}},
 		{name: "lint finds a broken one", args: []string{"lint", policy, broken}, code: exitFailed, want: []string{"mine.yaml:4", "line 2", "1 error"}},
+		{name: "lint finds one that is not UTF-8", args: []string{"lint", policy, binary}, code: exitFailed, want: []string{"mine.yaml:4", "not UTF-8"}},
+		{name: "test finds the line of a mistake in a case's rows", args: []string{"test", inline}, code: exitCannotRun, want: []string{"mine.yaml:3:", `"team:docs"`}},
 		{name: "lint finds bad metadata", args: []string{"lint", policy, unquoted}, code: exitFailed, want: []string{"would refuse", "1 error"}},
 	})
 }

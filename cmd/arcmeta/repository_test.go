@@ -52,6 +52,13 @@ func TestTheGateOnARepository(t *testing.T) {
 		"a/kustomization.yaml": withPriority("1"), "b/kustomization.yaml": withPriority("2"), "c/kustomization.yaml": withPriority("2"),
 	}
 	terraformed := with(kustomized, files{"tf/main.tf": `chart = "gha-runner-scale-set", values = [file("${path.module}/team.yaml")]`, "tf/team.yaml": "labels: {cost: a}"})
+	sheet := with(kustomized, files{
+		"policies/p.yaml": strings.NewReplacer("runnerSet.metadata.labels['cost']", "tables.owners[?job.repository].?team",
+			"spec:\n", "spec:\n  tables: [{name: owners, configMap: {namespace: ci, name: owners, key: owners.csv}}]\n").Replace(teamPolicy),
+		"policies/kustomization.yaml": "resources: [p.yaml]\nconfigMapGenerator: [{name: owners, namespace: ci, files: [owners.csv], " +
+			"options: {disableNameSuffixHash: true, labels: {arcmeta.dev/table: 'true'}}}]",
+		"policies/owners.csv": "repository,team\nacme/pay-*,web\n",
+	})
 
 	for _, c := range []struct {
 		name         string
@@ -60,6 +67,9 @@ func TestTheGateOnARepository(t *testing.T) {
 		want string
 	}{
 		{name: "a patch", before: kustomized, edit: files{"runners/kustomization.yaml": "resources: [set.yaml]\n" + patchOf("AutoscalingRunnerSet", "/metadata/labels/cost", "data")}, want: `"data"`},
+		{name: "a row of a spreadsheet", before: sheet, edit: files{"policies/owners.csv": "repository,team\nacme/pay-*,data\n"}, want: `"data"`},
+		{name: "a spreadsheet in Latin-1", before: sheet, edit: files{"policies/owners.csv": "repository,team\nacme/pay-*,B\xfcro\n"}, want: "line 2: the text is not UTF-8"},
+		{name: "a spreadsheet in UTF-16", before: sheet, edit: files{"policies/owners.csv": "\xff\xfer\x00,\x00t\x00"}, want: "line 1: the text is not UTF-8"},
 		{name: "a patch of a policy", before: kustomized, edit: files{"kustomization.yaml": "resources: [policies, runners]\n" + patchOf("ClusterMetadataPolicy", "/spec/priority", "5")}, want: "policy differs"},
 		{name: "a folder that is taken off the list", before: kustomized, edit: files{"kustomization.yaml": "resources: [runners]"}, want: "cannot tell what a cluster gets"},
 		{name: "the last file that is taken off a list", before: kustomized, edit: files{"policies/kustomization.yaml": "resources: []"}, want: "cannot tell what a cluster gets"},
@@ -81,6 +91,7 @@ func TestTheGateOnARepository(t *testing.T) {
 			before: with(kustomized, files{"tenant/Chart.yaml": "name: tenant", "tenant/values.yaml": "name: ci\nteam: a", "tenant/templates/n.yaml": "kind: Namespace\n{{ .Values }}"}),
 		},
 
+		{name: "a spreadsheet that Excel has saved again", before: sheet, edit: files{"policies/owners.csv": "\ufeffRepository;Team\r\nacme/pay-*;web\r\n;\r\n"}},
 		{name: "a patch that no policy reads", before: kustomized, edit: files{"runners/kustomization.yaml": "resources: [set.yaml]\n" + patchOf("AutoscalingRunnerSet", "/spec/maxRunners", "5")}},
 		{name: "a new overlay that changes nothing", before: files{"p.yaml": teamPolicy, "base/set.yaml": costlySet, "base/kustomization.yaml": "resources: [set.yaml]"}, edit: files{"prod/kustomization.yaml": "resources: [../base]"}},
 		{name: "a comment in the file of a gap", before: remote, edit: files{"runners/kustomization.yaml": "# Why.\n" + remote["runners/kustomization.yaml"]}},

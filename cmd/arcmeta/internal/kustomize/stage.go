@@ -43,7 +43,8 @@ type stage struct {
 // stageKey tells the copies of a file or folder apart, because what is left out of a folder depends on the way to it.
 type stageKey struct {
 	name, namespace string
-	isWhole         bool
+	// isData is set for the copy that a generator reads, whose encoding is left as it is.
+	isWhole, isData bool
 }
 
 // staged is the path of a copy, and what the library must read for it. That counts a base again for each overlay.
@@ -116,7 +117,11 @@ func (s *stage) addEntry(k *Kustomization, entry string, role Role, at stageKey)
 		s.pruned = s.pruned || isLeftOut
 		return !isLeftOut
 	}
-	file, found := s.files.Lookup(path)
+	lookup := s.files.Lookup
+	if role == Data {
+		lookup = s.files.LookupBytes
+	}
+	file, found := lookup(path)
 	if !found && IsRemote(entry) {
 		return staged{}, "names a remote base or file, which arcmeta never fetches"
 	}
@@ -152,10 +157,11 @@ func quote(entry string) string {
 
 func (s *stage) addFile(file yamldoc.File, role Role) staged {
 	s.result.Files = append(s.result.Files, Path{Name: file.Name, Role: role})
-	copied, found := s.staged[stageKey{name: file.Name}]
+	key := stageKey{name: file.Name, isData: role == Data}
+	copied, found := s.staged[key]
 	if !found {
 		copied = staged{path: fmt.Sprint("f", len(s.names)), bytes: len(file.Text)}
-		s.texts[copied.path], s.names[copied.path], s.staged[stageKey{name: file.Name}] = file.Text, file.Name, copied
+		s.texts[copied.path], s.names[copied.path], s.staged[key] = file.Text, file.Name, copied
 	}
 	if role == Data {
 		return copied

@@ -83,7 +83,9 @@ func readAll(stream io.Reader, expectedSize int64) (string, error) {
 }
 
 // ReadStart returns the text of a regular file, or of a large one somewhat more than MaxDocumentSize.
-func ReadStart(path string) (string, error) {
+func ReadStart(path string) (string, error) { return readStart(path, yamldoc.NewReader) }
+
+func readStart(path string, convert func(io.Reader) io.Reader) (string, error) {
 	if err := CheckRegular(path); err != nil {
 		return "", err
 	}
@@ -92,7 +94,7 @@ func ReadStart(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return readAll(io.LimitReader(yamldoc.NewReader(file), headSize), 0)
+	return readAll(io.LimitReader(convert(file), headSize), 0)
 }
 
 // CheckRegular refuses a device, a pipe or a socket, which could block or never end. Only the command line may name one. A path

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,6 +39,17 @@ func (in *Input) Lookup(path string) (File, bool) {
 		}
 	}
 	return file, true
+}
+
+// LookupBytes is like Lookup, but leaves the file's encoding as it is. A generator puts a file into a ConfigMap that way.
+func (in *Input) LookupBytes(path string) (File, bool) {
+	file, found := in.Lookup(path)
+	if found && CheckRegular(file.Name) == nil && file.Name != StdinName {
+		var err error
+		file.Text, err = readStart(file.Name, func(raw io.Reader) io.Reader { return raw })
+		found = err == nil
+	}
+	return file, found
 }
 
 // Names returns the names of the files that have been found, of any kind, sorted.
