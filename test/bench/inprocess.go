@@ -55,22 +55,6 @@ func inProcess(t rig.T) {
 	measureTables(t)
 }
 
-// measureTables compares a look-up in a small table with one in a large table.
-func measureTables(t rig.T) {
-	tables := []workload.Contender{workload.Table(10), workload.Table(10_000)}
-	for _, contender := range tables {
-		if got := contender(t.Context())(); got.Labels["acme.example/team"] != "team-9" {
-			t.Fatalf("the row was not found: %v", got)
-		}
-	}
-	var smallTimes, largeTimes []time.Duration
-	for range rounds {
-		smallTimes, largeTimes = append(smallTimes, timeOneCall(t, tables[0])), append(largeTimes, timeOneCall(t, tables[1]))
-	}
-	small, large := median(smallTimes), median(largeTimes)
-	reportResult(t, "a table of 10,000 rows", ratio(large, small) <= 1.2, "%v against %v with 10 rows: %.2f times (target 1.2)", large, small, ratio(large, small))
-}
-
 // timeOneCall calls a contender for half a second, and returns the mean time of a call.
 func timeOneCall(t rig.T, contender workload.Contender) time.Duration {
 	calls, start := 0, time.Now()

@@ -88,10 +88,18 @@ func Audit(labels int) Contender {
 }
 
 // Table is like Engine, with a policy beside Policy that looks up one row in a table of so many.
-func Table(rows int) Contender {
+func Table(rows int) Contender { return lookUp(rows, "", "acme/repo-9") }
+
+// TableOfBeginnings is like Table, with rows that end in *. It looks up the last one, which lies deepest in their index.
+func TableOfBeginnings(rows int) Contender {
+	return lookUp(rows, "-*", fmt.Sprintf("acme/repo-%d-ledger", rows-1))
+}
+
+// lookUp gives each row's name that end.
+func lookUp(rows int, end, name string) Contender {
 	var text strings.Builder
 	for i := range rows {
-		fmt.Fprintf(&text, "Acme/Repo-%d: {team: team-%d, cost-center: 0420}\n", i, i)
+		fmt.Fprintf(&text, "Acme/Repo-%d%s: {team: team-%d, cost-center: 0420}\n", i, end, i%10)
 	}
 	configMap := must(engine.ParseObject(`{"apiVersion":"v1","kind":"ConfigMap",` +
 		`"metadata":{"namespace":"finops","name":"owners","labels":{"arcmeta.dev/table":"true"}},` +
@@ -105,7 +113,7 @@ spec:
   rules:
     - name: team
       targets: [RunnerPod]
-      labels: {compute: {acme.example/team: "tables.owners[?'acme/repo-9'].?team.orValue('unallocated')"}}
+      labels: {compute: {acme.example/team: "tables.owners[?'`+name+`'].?team.orValue('unallocated')"}}
 `, configMap)
 }
 
