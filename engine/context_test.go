@@ -3,8 +3,12 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
@@ -43,6 +47,41 @@ func TestALookUpCostsTheSameInALargeTable(t *testing.T) {
 	f.tables = map[string]engine.Table{"owners": engine.NewTable("{"+rows.String()[1:]+"}", false)}
 	f.reconcile(want{Annotations: keys{"team": "true"}},
 		computeTeam(declaresOwners, "lists.range(1000).all(i, ('r' + string(i)) in tables.owners && tables.owners['r1'] == 'x')"))
+}
+
+func TestARowThatEndsInAStarStandsForItsBeginning(t *testing.T) {
+	f := newFixture(t)
+	f.tables = map[string]engine.Table{"owners": engine.NewTable(`{"Acme/Pay-*":"payments","acme/pay-old":"old","acme/*":"org","x*":"x"}`, true)}
+	for expression, value := range map[string]string{
+		"tables.owners['acme/pay-old']": "old", "tables.owners['ACME/pay-older']": "payments", "tables.owners['acme/pay-']": "payments",
+		"tables.owners['acme/pay']": "org", "tables.owners[?'acme'].orValue('none')": "none", "tables.owners[?'acme/a']": "org",
+		"'acme/a' in tables.owners && !('acm' in tables.owners) && has(tables.owners.xy) && !has(tables.owners.y)": "true",
+		"tables.owners.map(name, tables.owners[name]).join(' ')":                                                   "payments org old x",
+	} {
+		checkPlan(t, f.plan(computeTeam(declaresOwners, expression)), want{Annotations: keys{"team": value}})
+	}
+}
+
+func TestTheRowOfANameIsTheOneThatAPlainSearchFinds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rows := rapid.MapOf(rapid.StringMatching(`[aéè]{0,4}[a*]`), rapid.Just("v")).Draw(t, "rows")
+		var members []string
+		for _, row := range rapid.Permutation(slices.Sorted(maps.Keys(rows))).Draw(t, "order") {
+			members = append(members, fmt.Sprintf(`%q:"v"`, row))
+		}
+		name, wanted := rapid.StringMatching(`[aéè]{0,6}`).Draw(t, "name"), ""
+		for end := range len(name) + 1 {
+			if rows[name[:end]+"*"] != "" {
+				wanted = name[:end] + "*"
+			}
+		}
+		if rows[name] != "" {
+			wanted = name
+		}
+		if got := engine.NewTable("{"+strings.Join(members, ",")+"}", false).RowFor(name); got != wanted {
+			t.Fatalf("got the row %q, want %q", got, wanted)
+		}
+	})
 }
 
 func TestAPolicyWithTheSameTablesIsTheSamePolicy(t *testing.T) {
