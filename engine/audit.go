@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
+	"arcmeta.dev/arcmeta/internal/sanitize"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
@@ -179,7 +182,9 @@ func (r *reviewer) metadataAfter(audited []keyResult) Metadata {
 
 // runChecks evaluates a policy's checks. Unlike rules, they see the metadata as it will be after the writes.
 func (r *reviewer) runChecks(run *policyRun) {
-	for _, check := range run.policy.checks {
+	var violated []*check
+	for i := range run.policy.checks {
+		check := &run.policy.checks[i]
 		if check.targets&targetBits[r.state.child.Target] == 0 {
 			continue
 		}
@@ -190,7 +195,23 @@ func (r *reviewer) runChecks(run *policyRun) {
 		case err != nil:
 			r.report.addError(from, Key{}, "", err)
 		case !holds:
-			r.report.addFinding(v1alpha1.Violation, from, Key{}, check.message)
+			violated = append(violated, check)
 		}
 	}
+	// The messages come last, so that a costly one cannot use up what a later check needs.
+	for _, check := range violated {
+		r.report.addFinding(v1alpha1.Violation, origin{policy: run.policy.name, rule: check.name, isCheck: true}, Key{}, run.messageOf(check))
+	}
+}
+
+// maxComputedMessage is the limit on a computed message, in characters. The controller keeps the findings of every child.
+const maxComputedMessage = 300
+
+// messageOf returns the message of a check that is false. A computed one can hold a stranger's text, such as the name of a job.
+func (run *policyRun) messageOf(c *check) string {
+	if c.messageProgram == nil {
+		return c.message
+	}
+	text := sanitize.Shorten(strings.TrimSpace(run.cel.Message(c.messageProgram)), maxComputedMessage)
+	return cmp.Or(sanitize.Line(strings.Join(strings.Fields(text), " ")), c.message)
 }

@@ -276,6 +276,8 @@ func (c *compiler) checks(at path, checks []v1alpha1.Check) {
 			message: cmp.Or(strings.TrimSpace(source.Message), "this does not hold: "+expressionOnOneLine),
 			targets: c.targets(at, source.Targets),
 			program: c.expression(at.to("expression"), source.Expression, expr.Condition),
+
+			messageProgram: c.optionalExpression(at.to("messageExpression"), source.MessageExpression, expr.Message),
 		})
 	}
 }

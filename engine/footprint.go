@@ -50,7 +50,7 @@ func (p *Policy) ReadsRepository() bool {
 		programs = append(programs, p.rules[i].expressions()...)
 	}
 	for _, c := range p.checks {
-		programs = append(programs, c.program)
+		programs = append(programs, c.program, c.messageProgram)
 	}
 	return slices.ContainsFunc(pathReader{policy: p, parsed: map[*expr.Program][][]string{}}.paths(programs), func(path []string) bool {
 		return path[0] == "job" && (len(path) == 1 || path[1] == "repository")

@@ -89,6 +89,8 @@ type check struct {
 	name, message string
 	targets       targetSet
 	program       *expr.Program
+	// messageProgram is nil unless the check has a messageExpression.
+	messageProgram *expr.Program
 }
 
 // targetSet is a set of targets, with one bit for each.

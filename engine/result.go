@@ -71,6 +71,15 @@ type Finding struct {
 	OfCheck bool
 }
 
+// Subject returns what tells a finding from others with the same reason, rule and key. That is the message of a Violation, with
+// which a check can name a repository. Any other message only gives an example, so the result is then "".
+func (f Finding) Subject() string {
+	if f.Reason == v1alpha1.Violation {
+		return f.Message
+	}
+	return ""
+}
+
 // Step is one decision on the way to a plan. It is about a policy, one of its rules or checks, or one key.
 type Step struct {
 	Policy, Rule string

@@ -188,6 +188,21 @@ func TestCountingFindings(t *testing.T) {
 		f.delete(workflowPod)
 		wantViolations(f, 1, 1)
 	})
+	scenario(t, "each message of a check has an entry and an Event, while the metric counts the child once", func(f *fixture) {
+		f.start(`checks: [{name: c, targets: [WorkflowPod], expression: "false", messageExpression: "object.metadata.labels['repo'] + ' has no owner'"}]`)
+		for _, labels := range []string{"repo: a", "repo: b", "repo: a"} {
+			f.setLabels(workflowPod, labels)
+			f.settle()
+		}
+		f.delete(workflowPod)
+		wantViolations(f, 3, 1)
+		var messages []string
+		for _, entry := range f.status("p").RecentFindings {
+			messages = append(messages, entry.Message)
+		}
+		want(f, "the messages", messages, []string{"a has no owner", "b has no owner", "this does not hold: false"})
+		want(f, "the number of Events", len(f.events()), 3)
+	})
 	scenario(t, "an edit starts the status anew, but not the metric", func(f *fixture) {
 		f.addRunners(1, workflowPod)
 		f.start(check)

@@ -113,8 +113,8 @@ func (r Result) factOfChange(c Change) fact {
 }
 
 func (r Result) factOfFinding(f Finding) fact {
-	// The same mistake quotes another value for each job. Only for an Audit policy is that value the news.
-	if f.Reason != v1alpha1.Audited {
+	// The same mistake quotes another value for each job. Only for an Audit policy or a check is that value the news.
+	if f.Reason != v1alpha1.Audited && f.Reason != v1alpha1.Violation {
 		f.Message = ""
 	}
 	return fact{runnerSet: r.RunnerSet, target: r.Target, finding: f}

@@ -43,13 +43,24 @@ func (u usualFindings) learn(before sample) {
 	for _, result := range before.children {
 		child := before.forecast.newResult(result)
 		for _, policy := range result.Matched {
-			trial, findings := policyTrial{policy: policy, job: child.Job, target: child.Target}, sets.New(child.Findings...)
+			trial, findings := policyTrial{policy: policy, job: child.Job, target: child.Target}, sets.New[Finding]()
+			for _, f := range child.Findings {
+				findings.Insert(withoutComputedMessage(f))
+			}
 			if others, ok := u[trial]; ok {
 				findings = findings.Intersection(others)
 			}
 			u[trial] = findings
 		}
 	}
+}
+
+// withoutComputedMessage makes a violation the same on every runner set, although its message may name that, or its organization.
+func withoutComputedMessage(f Finding) Finding {
+	if f.Reason == v1alpha1.Violation {
+		f.Message = ""
+	}
+	return f
 }
 
 // markIn marks the usual findings of the predicted children whose runner sets are among the added ones. A finding that a child
@@ -60,7 +71,9 @@ func (u usualFindings) markIn(children []Result, added sets.Set[string]) {
 			continue
 		}
 		for i, f := range child.Findings {
-			isUsual := func(job string) bool { return u[policyTrial{policy: f.Policy, job: job, target: child.Target}].Has(f) }
+			isUsual := func(job string) bool {
+				return u[policyTrial{policy: f.Policy, job: job, target: child.Target}].Has(withoutComputedMessage(f))
+			}
 			child.Findings[i].Old = isUsual(child.sampleJob) && !isUsual(idle)
 		}
 	}

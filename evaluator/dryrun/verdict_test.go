@@ -183,6 +183,8 @@ func TestOnlyNewFindingsCount(t *testing.T) {
 	}
 	noOwner, noTeam := check("!job.assigned"), check("'team' in runnerSet.metadata.labels")
 	second := strings.Replace(runnerSet, "linux", "windows", 1)
+	third := strings.Replace(runnerSet, "linux", "mac", 1)
+	named := policyDocument("p", `checks: [{name: c, targets: [RunnerPod], expression: "!job.assigned", messageExpression: runnerSet.metadata.name}]`)
 	for _, tc := range []struct {
 		name, before, after string
 		want                bool
@@ -192,6 +194,7 @@ func TestOnlyNewFindingsCount(t *testing.T) {
 		{name: "only for one job", before: runnerSet + check("true"), after: runnerSet + check("!run.fork"), want: true},
 		{name: "for another job than before", before: runnerSet + check("job.ref != 'refs/heads/main'"), after: runnerSet + noOwner, want: true},
 		{name: "a new runner set has what the sample job gets everywhere", before: runnerSet + noOwner, after: runnerSet + second + noOwner},
+		{name: "the same with a message that names it", before: runnerSet + second + named, after: runnerSet + second + third + named},
 		{name: "a new runner set has a fault of its own", before: runnerSet + noTeam, after: runnerSet + second + noTeam, want: true},
 		{
 			name:   "a child that exists",
@@ -224,6 +227,23 @@ func TestOnlyAHundredRowsGetAJob(t *testing.T) {
 	lines := describeAll(report)
 	if len(lines) != maxRowJobs || !slices.Contains(lines, "repository=acme/r099: web to data") || report.Comparison.RowsWithoutJob != 3 {
 		t.Errorf("got %q, and %d rows without a job", lines, report.Comparison.RowsWithoutJob)
+	}
+}
+
+func TestAnEditedRowThatEndsInAStarGetsAJobThatReachesIt(t *testing.T) {
+	for _, tc := range []struct{ edited, others, want string }{
+		{edited: "acme/pay-*", others: "acme/*: x", want: "acme/pay-sample"},
+		{edited: "acme/pay-*", others: "acme/pay-s*: x, acme/pay-asample: x", want: "acme/pay-bsample"},
+		{edited: "'*'", others: "acme/*: x", want: "sample/sample"},
+	} {
+		side := func(team string) string {
+			return runnerSet + `{apiVersion: v1, kind: ConfigMap, metadata: {name: t, namespace: ci, labels: {arcmeta.dev/table: "true"}}, data: {rows: "{` +
+				tc.edited + ": " + team + ", " + tc.others + "}\"}}\n---\n" + policyDocument("p", "tables: [{name: t, configMap: {namespace: ci, name: t, key: rows}}], "+
+				`rules: [{name: r, targets: [RunnerPod], when: job.assigned, labels: {compute: {k: "tables.t[?job.repository]"}}}]`)
+		}
+		if diff := cmp.Diff([]string{"repository=" + tc.want + ": web to data"}, describeAll(pullRequest(t, side("web"), side("data")))); diff != "" {
+			t.Errorf("%s: %s", tc.edited, diff)
+		}
 	}
 }
 

@@ -277,4 +277,9 @@ type Check struct {
 	// Message is the text that is reported with a Violation. The default quotes the expression.
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// MessageExpression is a CEL expression that computes that text, as in job.repository + ' has no owner'. If it fails, or
+	// gives a blank string, message is used.
+	// +optional
+	MessageExpression Expression `json:"messageExpression,omitempty"`
 }

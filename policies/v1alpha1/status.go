@@ -134,7 +134,7 @@ type PolicyStatus struct {
 	Findings []StatusFinding `json:"findings,omitempty"`
 
 	// RecentFindings sums up the findings of this generation, including those on children that are gone. It has one entry
-	// for each reason, rule, target and key, the most severe first.
+	// for each reason, rule, target and key, and for each message of a Violation, the most severe first.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
 	// +optional
@@ -206,7 +206,7 @@ type StatusFinding struct {
 	Message string `json:"message"`
 }
 
-// RecentFinding sums up the findings that have the same reason, rule, target and key.
+// RecentFinding sums up the findings that have the same reason, rule, target and key. Those of a Violation also have the same message.
 type RecentFinding struct {
 	// Reason is the cause, such as Missed or EvaluationError.
 	Reason Reason `json:"reason"`

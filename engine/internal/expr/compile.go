@@ -28,6 +28,8 @@ const (
 	Text
 	// TextMap needs a map from strings to strings.
 	TextMap
+	// Message needs a string.
+	Message
 )
 
 // Mistake is one reason why an expression does not compile.
@@ -212,6 +214,11 @@ func (w Want) check(typ *cel.Type) *Mistake {
 		return wrong("a bool", "")
 	case w == Text && !mayBe(unwrapOptional(typ), types.StringKind, types.BoolKind, types.IntKind, types.UintKind, types.NullTypeKind):
 		return wrong("a string, bool, int or uint, or an optional of one", "make text of it with string() or toJSON()")
+	case w == Message && !mayBe(typ, types.StringKind):
+		if isOptional(typ) {
+			return wrong("a string", "add .orValue('')")
+		}
+		return wrong("a string", "make text of it with string() or toJSON()")
 	case w == TextMap && !mayBeTextMap(typ):
 		return wrong("a map(string, string)", "")
 	}

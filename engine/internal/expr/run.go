@@ -167,6 +167,13 @@ func (r *Run) Text(p *Program) (text string, present bool, err error) {
 	return "", false, wrongType(value, "a string, bool, int or uint")
 }
 
+// Message evaluates an expression that should give a string. It returns "" if the expression fails or gives anything else.
+func (r *Run) Message(p *Program) string {
+	value, _ := r.eval(p)
+	text, _ := value.(types.String)
+	return string(text)
+}
+
 // detached returns a copy of a result that may be a small part of a large text, which it would keep in memory. A cheap run
 // cannot have built a large text.
 func (r *Run) detached(text string) string {

@@ -27,7 +27,7 @@ const (
 	// maxMessageLength bounds the message of an Event, which may quote a computed value or a server's answer.
 	maxMessageLength = 900
 	// maxEventsPerPolicy is how many Events one policy may cause on one runner set within logonce.RepeatAfter. Computed
-	// keys can make every finding a distinct one, without end.
+	// keys and messages can make every finding a distinct one, without end.
 	maxEventsPerPolicy = 500
 	// maxEventBudgets bounds the memory for those counts.
 	maxEventBudgets = 8192
@@ -54,8 +54,8 @@ func NewReporter(create func(context.Context, *corev1.Event) error, log logr.Log
 }
 
 // Findings records an Event for the warnings and errors among a child's findings. A runner set's children
-// mostly have the same findings, so it reports one example for each target, policy, rule, reason and key. It returns false
-// if it has put some off, because too many Events are waiting.
+// mostly have the same findings, so it reports one example for each target, policy, rule, reason, key and subject. It returns
+// false if it has put some off, because too many Events are waiting.
 func (e *Reporter) Findings(snapshot *policycache.Snapshot, lineage arc.Lineage, findings []engine.Finding) bool {
 	for _, finding := range findings {
 		if finding.Reason.Severity() == v1alpha1.SeverityInfo {
@@ -86,8 +86,8 @@ func (e *Reporter) reportFinding(budget eventBudget, lineage arc.Lineage, findin
 	if *spent >= maxEventsPerPolicy {
 		return
 	}
-	key := sanitize.Shorten(finding.Name, maxMessageLength)
-	if !e.reported.IsNew(budget.runnerSet, budget.policy, string(lineage.Target), finding.Rule, string(finding.Reason), string(finding.Field), key) {
+	key, subject := sanitize.Shorten(finding.Name, maxMessageLength), sanitize.Shorten(finding.Subject(), maxMessageLength)
+	if !e.reported.IsNew(budget.runnerSet, budget.policy, string(lineage.Target), finding.Rule, string(finding.Reason), string(finding.Field), key, subject) {
 		return
 	}
 	runnerSet := lineage.RunnerSet()

@@ -218,8 +218,15 @@ func (s *Store) countFindings(p *past, report Report, findings []engine.Finding)
 		}
 		id := g.idOf(finding.Reason, finding.Rule, finding.Key)
 		serial, wasCounted := counted[id]
+		isNews := !wasCounted || serial != g.serial
 		p.counted[id] = g.serial
-		if wasCounted && serial == g.serial {
+		if subject := finding.Subject(); subject != "" {
+			// A message can change, as when the run becomes known. The status then needs the new one, but the totals count the child once.
+			id ^= findingID(maphash.String(findingSeed, subject))
+			last, isKnown := counted[id]
+			p.counted[id], isNews = g.serial, !isKnown || last != g.serial
+		}
+		if !isNews {
 			continue
 		}
 		if g != noPolicy {

@@ -54,6 +54,14 @@ func newRecentFinding(child *engine.Object, target v1alpha1.Target, finding engi
 
 // compareRecent orders entries by what they are about, the most severe first. It is zero for the same finding.
 func compareRecent(a, b v1alpha1.RecentFinding) int {
+	subjectOf := func(f v1alpha1.RecentFinding) string {
+		return engine.Finding{Reason: f.Reason, Message: f.Message}.Subject()
+	}
+	return cmp.Or(compareOrigins(a, b), cmp.Compare(subjectOf(a), subjectOf(b)))
+}
+
+// compareOrigins is also zero for two messages of one check.
+func compareOrigins(a, b v1alpha1.RecentFinding) int {
 	return cmp.Or(compareReasons(a.Reason, b.Reason), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Key, b.Key))
 }
 
@@ -92,7 +100,21 @@ func (r *recentFindings) add(entry v1alpha1.RecentFinding) {
 // Every reason keeps one entry, so that twenty failing keys cannot hide a missed one. Beyond that, an entry gives way to a
 // more severe one, and to an equally severe one only once it is no longer recent. If the newest always won, more than
 // twenty findings that keep coming would push each other out, and no count would ever grow.
+//
+// A check's many messages only have the room that nothing else needs. They give way first, and push out only each other.
 func (r *recentFindings) placeFor(entry v1alpha1.RecentFinding) int {
+	isOld := func(other v1alpha1.RecentFinding) bool { return entry.LastSeen.Sub(other.LastSeen.Time) > recentFor }
+	isFurtherMessage, spare := r.countOrigin(entry) > 0, -1
+	for i, other := range r.entries {
+		isSpare := r.countOrigin(other) > 1 || compareOrigins(entry, other) == 0
+		if isSpare && (!isFurtherMessage || isOld(other)) && (spare < 0 || mattersLess(other, r.entries[spare])) {
+			spare = i
+		}
+	}
+	if spare >= 0 || isFurtherMessage {
+		return spare
+	}
+
 	perReason := map[v1alpha1.Reason]int{}
 	for _, other := range r.entries {
 		perReason[other.Reason]++
@@ -103,13 +125,22 @@ func (r *recentFindings) placeFor(entry v1alpha1.RecentFinding) int {
 			continue
 		}
 		order := cmp.Compare(severityRank(other.Reason), severityRank(entry.Reason))
-		isOld := entry.LastSeen.Sub(other.LastSeen.Time) > recentFor
-		givesWay := perReason[entry.Reason] == 0 || order < 0 || order == 0 && isOld
+		givesWay := perReason[entry.Reason] == 0 || order < 0 || order == 0 && isOld(other)
 		if givesWay && (place < 0 || mattersLess(other, r.entries[place])) {
 			place = i
 		}
 	}
 	return place
+}
+
+// countOrigin returns how many entries differ from one in at most their message.
+func (r *recentFindings) countOrigin(entry v1alpha1.RecentFinding) (count int) {
+	for _, other := range r.entries {
+		if compareOrigins(entry, other) == 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func mattersLess(a, b v1alpha1.RecentFinding) bool {

@@ -48,6 +48,25 @@ func TestWhichRecentFindingGivesWay(t *testing.T) {
 	}
 }
 
+func TestTheMessagesOfOneCheckHideNothingElse(t *testing.T) {
+	var recent recentFindings
+	add := func(rule, message string, after time.Duration) (isListed bool) {
+		entry := v1alpha1.RecentFinding{Reason: v1alpha1.Violation, Rule: rule, Message: message, LastSeen: metav1.NewTime(startTime.Add(after))}
+		recent.add(entry)
+		return indexOfRecent(recent.entries, entry) >= 0
+	}
+	add("first", "m", 0)
+	for i := range 100 {
+		wantEqual(t, fmt.Sprint("whether there is room for message ", i), add("owned", fmt.Sprint(i), time.Second), i < 19)
+	}
+	wantEqual(t, "whether another check gets a place", add("second", "m", time.Second), true)
+	for i := range 100 {
+		wantEqual(t, fmt.Sprint("whether an old message gives way to message ", i), add("owned", fmt.Sprint("later ", i), time.Hour), i < 18)
+	}
+	list := recent.list()
+	wantEqual(t, "the other checks", []any{len(list), list[0].Rule, list[19].Rule}, []any{20, "first", "second"})
+}
+
 // "arcmeta status" takes a child that is younger than every lastSeen for one that the controller has not seen.
 func TestLastSeenNeverGoesBack(t *testing.T) {
 	var recent recentFindings

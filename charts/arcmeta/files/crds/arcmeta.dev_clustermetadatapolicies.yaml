@@ -95,6 +95,13 @@ spec:
                       description: Message is the text that is reported with a Violation.
                         The default quotes the expression.
                       type: string
+                    messageExpression:
+                      description: |-
+                        MessageExpression is a CEL expression that computes that text, as in job.repository + ' has no owner'. If it fails, or
+                        gives a blank string, message is used.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
                     name:
                       description: Name must be unique among the policy's checks.
                         It appears in findings.
@@ -795,10 +802,11 @@ spec:
               recentFindings:
                 description: |-
                   RecentFindings sums up the findings of this generation, including those on children that are gone. It has one entry
-                  for each reason, rule, target and key, the most severe first.
+                  for each reason, rule, target and key, and for each message of a Violation, the most severe first.
                 items:
                   description: RecentFinding sums up the findings that have the same
-                    reason, rule, target and key.
+                    reason, rule, target and key. Those of a Violation also have the
+                    same message.
                   properties:
                     count:
                       description: Count is the number of children that have had the
