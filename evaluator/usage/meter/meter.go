@@ -111,7 +111,7 @@ func (m *Meter) observeAt(before, after *engine.Object, now time.Time) {
 	}
 }
 
-// Run works until ctx ends. A replica that has led then prints the records that are still waiting.
+// Run works until ctx ends. It then prints the waiting records, except for those that another leader has had the time to print.
 func (m *Meter) Run(ctx context.Context) error {
 	select {
 	case <-m.Policies.Synced():
@@ -163,12 +163,13 @@ func (m *Meter) queueDue(now time.Time) {
 
 func (m *Meter) flush(ctx context.Context) {
 	m.mutex.Lock()
-	ended, hasLed := maps.Clone(m.ended), m.hasLed
+	ended, other := maps.Clone(m.ended), m.OtherLeader()
+	maps.DeleteFunc(ended, func(j *job, _ bool) bool {
+		return !m.hasLed && !j.endSeenAt.Before(other.From) && other.Until.Sub(j.endSeenAt) > settleTime+tick
+	})
 	m.mutex.Unlock()
 	for j := range ended {
-		if hasLed {
-			m.account(ctx, j, true)
-		}
+		m.account(ctx, j, true)
 	}
 }
 
