@@ -47,6 +47,8 @@ type proxy struct {
 	// silent is the resource whose watches pass nothing on until silenceEnded is closed.
 	silent       string
 	silenceEnded chan struct{}
+	// refusedMethod and refusedPath are set by refuse.
+	refusedMethod, refusedPath string
 	// The remaining fields are set by hold.
 	holdMethod string
 	holdPath   string
@@ -178,6 +180,13 @@ func (p *proxy) hold(method, part string) (reached <-chan struct{}, release func
 	return p.reached, func() { close(p.released) }
 }
 
+// refuse answers the requests with this method whose path contains part with a conflict, as if somebody else had come first.
+func (p *proxy) refuse(method, part string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.refusedMethod, p.refusedPath = method, part
+}
+
 // These are the ways in which the proxy makes a request fail. ServeHTTP has a case for each.
 var (
 	patchFaults = []string{"conflict", "throttle", "error", "lost answer"}
@@ -193,6 +202,8 @@ func (p *proxy) chooseFault(r *http.Request) (fault string) {
 	switch {
 	case r.Method == p.holdMethod && strings.Contains(r.URL.Path, p.holdPath):
 		return "hold"
+	case r.Method == p.refusedMethod && strings.Contains(r.URL.Path, p.refusedPath):
+		return "conflict"
 	case r.Method == http.MethodGet && path.Base(r.URL.Path) == p.broken:
 		return "error"
 	case !p.faulty.Load(), isWatch(r) && p.isSilenced(r):

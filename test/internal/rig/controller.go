@@ -38,7 +38,8 @@ type Controller struct {
 	CABundle []byte
 
 	command []string
-	logPath string
+	// logPath is the file for standard error, and outputPath that for standard output.
+	logPath, outputPath string
 	// cmd is set to nil by Wait, which marks the exit as expected.
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -51,7 +52,10 @@ func (c *Cluster) StartController(t T, opts ControllerOptions) *Controller {
 		opts.User = c.Account
 	}
 	dir, health, metrics := tempDir(t), FreeAddress(t), FreeAddress(t)
-	ctl := &Controller{HealthURL: "http://" + health, MetricsURL: "http://" + metrics, logPath: filepath.Join(dir, "log")}
+	ctl := &Controller{
+		HealthURL: "http://" + health, MetricsURL: "http://" + metrics,
+		logPath: filepath.Join(dir, "log"), outputPath: filepath.Join(dir, "output"),
+	}
 	ctl.command = []string{
 		withWatchdog(t, dir, Binary(t)), "controller", "--kubeconfig=" + opts.User.Kubeconfig,
 		"--health-probe-bind-address=" + health, "--metrics-bind-address=" + metrics,
@@ -71,14 +75,17 @@ func (c *Cluster) StartController(t T, opts ControllerOptions) *Controller {
 	return ctl
 }
 
-// launch starts the process. Its output is appended to the log, so that the log covers restarts.
+// launch starts the process. What it prints is appended to two files, so that they cover restarts.
 func (c *Controller) launch(t T) {
 	t.Helper()
 	log, err := os.OpenFile(c.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(t, "opening the controller's log", err)
 	defer log.Close()
+	output, err := os.OpenFile(c.outputPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	must(t, "opening the controller's output", err)
+	defer output.Close()
 	cmd, exited := exec.Command(c.command[0], c.command[1:]...), make(chan struct{})
-	cmd.Env, cmd.Stdout, cmd.Stderr = isolatedEnvironment(), log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = isolatedEnvironment(), output, log
 	must(t, "starting the controller", cmd.Start())
 	c.cmd, c.exited = cmd, exited
 	go func() {
@@ -189,8 +196,8 @@ func (c *Controller) Thaw(t T) {
 // PID returns the id of the running process.
 func (c *Controller) PID() int { return c.cmd.Process.Pid }
 
-// Log returns all that the controller has printed, across restarts.
-func (c *Controller) Log() string { return readFile(c.logPath) }
+// Log returns all that the controller has printed, across restarts: first its standard error, and then its standard output.
+func (c *Controller) Log() string { return readFile(c.logPath) + readFile(c.outputPath) }
 
 // Logged returns an error if the log does not contain the text. It is meant for [Eventually].
 func (c *Controller) Logged(text string) error {

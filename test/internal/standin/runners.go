@@ -157,6 +157,11 @@ func (a *ARC) WorkflowPod(runner string) *Object {
 	return newObject("Pod", a.Namespace, runner+"-workflow", nil, stringMap{"runner-pod": runner}, nil, fields{"spec": podSpec("job")})
 }
 
+// StepPod returns the pod that Kubernetes would create for a step's Job. It does not create it.
+func (a *ARC) StepPod(job *Object) *Object {
+	return newObject("Pod", a.Namespace, job.GetName()+"-x", job, nil, nil, fields{"spec": podSpec("job")})
+}
+
 // RunHooks creates what the container hooks create for a job: a workflow pod, a Secret, and a step's Job with its pod.
 // It returns the workflow pod.
 func (a *ARC) RunHooks(t rig.T, r Runner) *Object {
@@ -166,7 +171,7 @@ func (a *ARC) RunHooks(t rig.T, r Runner) *Object {
 	a.create(t, newObject("Secret", a.Namespace, r.GetName()+"-secret-0a1b2c3d", nil, runnerLabel, nil, nil))
 	job := a.create(t, newObject("Job", a.Namespace, r.GetName()+"-step-0a1b2c3d", nil, runnerLabel, nil,
 		fields{"spec": fields{"template": fields{"spec": podSpec("job")}}}))
-	a.create(t, newObject("Pod", a.Namespace, job.GetName()+"-x", job, nil, nil, fields{"spec": podSpec("job")}))
+	a.create(t, a.StepPod(job))
 	return pod
 }
 
