@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ import (
 const (
 	policyFile       = "examples/quickstart/policy.yaml"
 	contextFile      = "test/demo/context.yaml"
+	chargebackFile   = "test/demo/chargeback.yaml"
 	teamLabel        = "demo.example/team"
 	branchAnnotation = "demo.example/branch"
 	doNotDisrupt     = "karpenter.sh/do-not-disrupt"
@@ -64,7 +66,7 @@ func demo(t rig.T) {
 	run(arcmeta, "eval", "--cluster", "-p", policy)
 
 	step("The controller starts, and the policy is applied")
-	controller := s.ControllerWithWebhooks(t, append(gitHub.Flags(), "--leader-elect", "--leader-election-namespace="+s.ARCNamespace)...)
+	controller := s.ControllerWithWebhooks(t, append(gitHub.Flags(), "--usage", "--leader-elect", "--leader-election-namespace="+s.ARCNamespace)...)
 	run(kubectl, "apply", "-f", policy)
 	run(kubectl, "wait", "--for=condition=Applied", "metadatapolicy/ci", "--timeout=60s")
 	run(kubectl, "get", "metadatapolicies")
@@ -110,7 +112,47 @@ func demo(t rig.T) {
 	fmt.Print(rig.Exec(t, rig.Library(t, "protect-busy"), kubectl, "apply", "-f", "-", "--kubeconfig", s.Kubeconfig).Stdout)
 	run(kubectl, "wait", "--for=condition=Applied", "clustermetadatapolicy/protect-busy", "--timeout=60s")
 	drain(t, s, arc, runner)
+
+	step("With " + chargebackFile + ", each job gets its team from a CSV table")
+	run(kubectl, "apply", "-f", filepath.Join(rig.Root(t), chargebackFile))
+	run(kubectl, "wait", "--for=condition=Applied", "metadatapolicy/chargeback", "--timeout=60s")
+	report(t, arc, controller)
 	step("Cleaning up")
+}
+
+// report runs a few jobs, and sums the records that they leave in the controller's log.
+func report(t rig.T, arc *standin.ARC, controller *rig.Controller) {
+	// The report begins with the next second, which leaves out the job of the drain.
+	since := time.Now().Truncate(time.Second).Add(time.Second)
+	repositories := []string{"acme/hackathon", "acme/legacy-cron", "acme/web", "acme/payments-ledger", "acme/payments-api"}
+	step("Five jobs run for a few seconds, and each leaves a record in the controller's log. This is the last")
+	var runners []standin.Runner
+	for _, repository := range repositories {
+		runners = append(runners, arc.AddRunner(t, "linux"))
+		arc.StartJob(t, runners[len(runners)-1], repository)
+	}
+	for _, runner := range runners {
+		rig.Sleep(t, time.Second)
+		arc.RemoveRunner(t, runner)
+	}
+	last := fmt.Sprintf(`"id":%q`, runners[len(runners)-1].GetUID())
+	rig.Eventually(t, "the last record", func() error { return controller.Logged(last) })
+	for line := range strings.Lines(controller.Log()) {
+		if strings.Contains(line, last) {
+			fmt.Print(line)
+		}
+	}
+
+	sum := func(question, flag, wanted string) {
+		step(fmt.Sprintf("%s arcmeta usage - %s", question, flag))
+		result := rig.Exec(t, controller.Log(), rig.Binary(t), "usage", "-", flag, "--since="+since.UTC().Format(time.RFC3339))
+		fmt.Print(result.Stdout)
+		if result.Code != 0 || !strings.Contains(result.Stdout, wanted) {
+			t.Fatalf("arcmeta usage exited with %d, and should name %s: %s", result.Code, wanted, result.Stderr)
+		}
+	}
+	sum("Who used what?", "--by=label:"+teamLabel, "payments")
+	sum("Which repositories have no owner?", "--where=label:"+teamLabel+"=unallocated", "acme/hackathon")
 }
 
 // drain empties a node that has a busy and an idle runner, and ends the job once kubectl has been refused twice.
