@@ -3,7 +3,7 @@ FUZZTIME ?= 10m
 ARGS     ?=
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint generate baseline verify vuln fuzz bench bench-fleet bench-burst bench-evictions bench-tenants bench-policies bench-runs soak dist image clean
+.PHONY: help build demo test lint generate baseline verify vuln fuzz bench bench-fleet bench-burst bench-evictions bench-tenants bench-policies bench-runs bench-usage soak dist image clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@ / { printf "\n%s\n", substr($$0, 5) } \
@@ -54,7 +54,7 @@ bench: ## Benchmark the engine and the CLI, with no cluster
 	go run ./test/bench inprocess $(ARGS)
 
 bench-fleet: ## Benchmark the controller and webhook on a large fleet
-	status=0; for part in fleet burst evictions tenants policies runs; do go run ./test/bench $$part $(ARGS) || status=1; done; exit $$status
+	status=0; for part in fleet burst evictions tenants policies runs usage; do go run ./test/bench $$part $(ARGS) || status=1; done; exit $$status
 
 bench-burst: ## Run only the part of bench-fleet that creates pods through the webhook
 	go run ./test/bench burst $(ARGS)
@@ -70,6 +70,9 @@ bench-policies: ## Run only the part of bench-fleet in which one tenant stores t
 
 bench-runs: ## Run only the part of bench-fleet that reads workflow runs
 	go run ./test/bench runs
+
+bench-usage: ## Run only the part of bench-fleet that accounts for jobs
+	go run ./test/bench usage $(ARGS)
 
 soak: ## Run the controller under steady turnover, and look for leaks
 	go run ./test/bench soak $(ARGS)

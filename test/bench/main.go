@@ -15,7 +15,7 @@ import (
 )
 
 func main() {
-	runners := flag.Int("runners", 5000, "for fleet and tenants: how many runners")
+	runners := flag.Int("runners", 5000, "for fleet, tenants and usage: how many runners")
 	policies := flag.Int("policies", 100, "for policies: how many of the largest policies")
 	pods := flag.Int("pods", 500, "for burst: how many pods")
 	bursts := flag.Int("bursts", 3, "for burst: how many bursts with trials, and as many without")
@@ -28,10 +28,11 @@ func main() {
 		"tenants":   func(t rig.T) { tenants(t, *runners) },
 		"policies":  func(t rig.T) { largestPolicies(t, *policies) },
 		"runs":      runs,
+		"usage":     func(t rig.T) { jobUsage(t, *runners) },
 		"soak":      func(t rig.T) { soak(t, *duration) },
 	}
 	if len(os.Args) < 2 || modes[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: go run ./test/bench inprocess|fleet|burst|evictions|tenants|policies|runs|soak [flags]")
+		fmt.Fprintln(os.Stderr, "usage: go run ./test/bench inprocess|fleet|burst|evictions|tenants|policies|runs|usage|soak [flags]")
 		os.Exit(2)
 	}
 	_ = flag.CommandLine.Parse(os.Args[2:]) // Parse exits on an error.

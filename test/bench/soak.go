@@ -37,7 +37,8 @@ func ownersTable(version int) string {
 }
 
 // soak looks for leaks of memory and goroutines. It keeps the number of runners steady while it replaces them: each is
-// created through the webhook, gets a job with a workflow run of its own, and is deleted. Meanwhile a table is edited.
+// created through the webhook, gets a job with a workflow run of its own, and is deleted. Meanwhile a table is edited,
+// and each job leaves a usage record.
 func soak(t rig.T, duration time.Duration) {
 	const (
 		runnerCount, checkpoints = 200, 10
@@ -47,7 +48,7 @@ func soak(t rig.T, duration time.Duration) {
 	gitHub, l := githubmock.Start(t), newLab(t, 10)
 	l.moveRunnerSetsTo(gitHub)
 	l.runOf = func(runner int) int { return runner }
-	ctl := l.StartController(t, rig.ControllerOptions{ServeWebhooks: true, Flags: gitHub.Flags()})
+	ctl := l.StartController(t, rig.ControllerOptions{ServeWebhooks: true, Flags: append(gitHub.Flags(), "--usage", "--usage-label=busy")})
 	l.RegisterWebhooks(t, ctl)
 	l.Apply(t, workload.Namespace, strings.Join([]string{ownersTable(0), workload.Policy, jobPolicy, runPolicy, tablePolicy}, "---\n"))
 	l.inParallel(runnerCount, l.addRunner)
@@ -72,6 +73,10 @@ func soak(t rig.T, duration time.Duration) {
 	// A controller that had stopped working would not leak either.
 	l.awaitPods(min(runnerCount/2, next-runnerCount), fmt.Sprintf("busy=true,event=push,team=team-%d", (next-1)/runnersPerEdit))
 	t.Logf("The busy pods are up to date after %d requests to GitHub", gitHub.Requests.Load())
+	ended := max(0, next-runnerCount-runnerCount/2) // The first half of the first runners never got a job.
+	l.awaitMetric(ctl, float64(ended), jobsMetric)
+	records, running := len(ctl.Records(t)), ctl.Metric(t, jobInfoMetric)
+	reportResult(t, "usage", records == ended && running <= runnerCount/2, "%d records of %d jobs, and %v series for running jobs", records, ended, running)
 
 	// The first checkpoint is left out, because the controller is still warming up then.
 	early, late := median(heaps[1:4]), median(heaps[checkpoints-3:])
