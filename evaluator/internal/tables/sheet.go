@@ -110,8 +110,8 @@ func (s sheet) fields() ([]string, error) {
 	return fields, nil
 }
 
-// checkHeader refuses a first record that seems to be a row, or a title. A title that is as wide as the table has the shape of a header,
-// so only the first column can give it away.
+// checkHeader refuses a first record that seems to be a row or a title, or to have its columns in the wrong order. A title that is as
+// wide as the table has the shape of a header, so only the first column can give it away.
 func (s sheet) checkHeader() error {
 	first := s.header.cells[0]
 	isHeading := heading.MatchString(first)
@@ -124,12 +124,16 @@ func (s sheet) checkHeader() error {
 			repositories++
 		}
 	}
+	misplaced := slices.IndexFunc(s.header.cells, func(cell string) bool {
+		return heading.MatchString(cell) && (first == "" || strings.Contains(strings.ToLower(cell), "repo"))
+	})
 	switch {
 	case isHeading:
 	case repositoryName.MatchString(first):
 		return errorOnLine(s.header.line, `%s looks like a row, but the first line must be a header, such as "repository,team"`, s.header)
-	case first == "" && heading.MatchString(s.header.cells[1]):
-		return errorOnLine(s.header.line, "the first column names the rows, but it has no heading; delete it, so that %s comes first", quote(s.header.cells[1]))
+	case repositories == 0 && misplaced > 0:
+		return errorOnLine(s.header.line, `the first column names the rows, but %s is column %d; move it to the front, or call the first column "name"`,
+			quote(s.header.cells[misplaced]), misplaced+1)
 	case repositories > 0 && 2*repositories >= len(s.rows) && s.rows[0].cells[0] != "" && !strings.ContainsAny(s.rows[0].cells[0], "/*"):
 		return fmt.Errorf(`%w; if it is a row, write "repository" in the header's first cell`, s.errorOfTitle(s.rows[0]))
 	}

@@ -44,16 +44,17 @@ func TestASpreadsheetAsPeopleSaveIt(t *testing.T) {
 
 func TestTheCellsOfASpreadsheet(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
-		"decimal commas":         {"repo;rate, net;rate, gross\na/b;1,5;2,5\n", `{"a/b":{"rate, net":"1,5","rate, gross":"2,5"}}`},
-		"semicolons in a value":  {"repo,owners\na/b,x;y;z\n", `{"a/b":{"owners":"x;y;z"}}`},
-		"a comma in a name":      {"person;team\nDoe, Jo;web\n", `{"Doe, Jo":{"team":"web"}}`},
-		"a quoted line break":    {"repo,note\r\na/b,\"x, \"\"y\"\" \r\n \"\"z\"\"\"\r\n", `{"a/b":{"note":"x, \"y\" \n \"z\""}}`},
-		"a short row":            {"repo,team,cost\na/b,web\na/c\n", `{"a/b":{"team":"web"},"a/c":{}}`},
-		"a single column":        {"allowed\na/b\n\"c,d\"\n", `{"a/b":{},"c,d":{}}`},
-		"only a header":          {"repo,team\n", `{}`},
-		"a row for the rest":     {"project,team\n*,none\na/b,web\n", `{"*":{"team":"none"},"a/b":{"team":"web"}}`},
-		"a row for an owner":     {"repository,team\nacme,all\na/b,web\n", `{"acme":{"team":"all"},"a/b":{"team":"web"}}`},
-		"a slash in the heading": {"Owner/Repo,team\na/b,web\n", `{"a/b":{"team":"web"}}`},
+		"decimal commas":          {"repo;rate, net;rate, gross\na/b;1,5;2,5\n", `{"a/b":{"rate, net":"1,5","rate, gross":"2,5"}}`},
+		"semicolons in a value":   {"repo,owners\na/b,x;y;z\n", `{"a/b":{"owners":"x;y;z"}}`},
+		"a comma in a name":       {"person;team\nDoe, Jo;web\n", `{"Doe, Jo":{"team":"web"}}`},
+		"a quoted line break":     {"repo,note\r\na/b,\"x, \"\"y\"\" \r\n \"\"z\"\"\"\r\n", `{"a/b":{"note":"x, \"y\" \n \"z\""}}`},
+		"a short row":             {"repo,team,cost\na/b,web\na/c\n", `{"a/b":{"team":"web"},"a/c":{}}`},
+		"a single column":         {"allowed\na/b\n\"c,d\"\n", `{"a/b":{},"c,d":{}}`},
+		"only a header":           {"repo,team\n", `{}`},
+		"a row for the rest":      {"project,team\n*,none\na/b,web\n", `{"*":{"team":"none"},"a/b":{"team":"web"}}`},
+		"a row for an owner":      {"repository,team\nacme,all\na/b,web\n", `{"acme":{"team":"all"},"a/b":{"team":"web"}}`},
+		"a repository as a field": {"name,repo\nweb,a/b\n", `{"web":{"repo":"a/b"}}`},
+		"a slash in the heading":  {"Owner/Repo,team\na/b,web\n", `{"a/b":{"team":"web"}}`},
 	} {
 		if got, err := readSheet(t, "t.csv", c.text); err != nil || got != c.want {
 			t.Errorf("%s: got %s with the error %v, want %s", name, got, err, c.want)
@@ -75,7 +76,8 @@ func TestABrokenSpreadsheetNamesTheLineAndTheCause(t *testing.T) {
 		"one over a single column":   {"Allowed\nrepository\na/b\n", `line 2: .*"Allowed" on line 1.*title`},
 		"no header":                  {"a/b,web\na/c,data\n", `line 1: "a/b,web" looks like a row`},
 		"a second header":            {"repo,team,cost\na/b,web,1\nrepo,cost,team\n", `line 3: .*second header`},
-		"numbers before the names":   {",repository,team\n0,a/b,web\n", `line 1: the first column .* has no heading`},
+		"numbers before the names":   {",repository,team\n0,a/b,web\n", `line 1: .*"repository" is column 2`},
+		"the columns swapped":        {"Team,Cost,Repo\nweb,1,a/b\n", `line 1: .*"Repo" is column 3`},
 		"a column twice":             {"\nrepo,Team,team \n", `line 2: the header has the column "team" twice`},
 		"a column without a heading": {"repo,,team\na/b,x,web\n", `line 2: "x" is in column 2`},
 		"a long row":                 {"repo,rate\na/b,1,5\n", `line 2: "5" is in column 3`},
