@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -51,6 +52,8 @@ func (f *usageFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	// The heap is mostly jobs without pointers, so collecting more often costs little time and saves much memory.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	summer := usage.NewSummer(query)
 	for _, path := range paths {
 		if err := readLog(cmd, summer, path); err != nil {

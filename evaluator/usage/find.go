@@ -182,6 +182,7 @@ func decode(object string) (*Record, error) {
 		}
 		return nil, errors.New("it is not valid JSON")
 	}
+	record.FinishedAt = parseTime(fields.FinishedAt, zonedLayouts)
 	switch {
 	case record.Kind != Kind:
 		return nil, errors.New("kind is not " + Kind)
@@ -189,7 +190,7 @@ func decode(object string) (*Record, error) {
 		return nil, errors.New("v is missing, or is no version")
 	case record.ID == "":
 		return nil, errors.New("id is missing")
-	case record.FinishedAt.UnmarshalText([]byte(fields.FinishedAt)) != nil || record.FinishedAt.IsZero():
+	case record.FinishedAt.IsZero():
 		return nil, errors.New("finishedAt is missing, or is not a time such as 2026-03-02T22:15:16Z")
 	}
 	names := [...]string{"seconds", "cpuRequestSeconds", "memoryRequestByteSeconds"}

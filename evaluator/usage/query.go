@@ -56,12 +56,24 @@ func (f Field) of(record *Record) string {
 
 // ParseTime reads a date or a time, which is in UTC unless it has an offset.
 func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04"} {
-		if parsed, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			return parsed, nil
-		}
+	layouts := slices.Concat(zonedLayouts, []string{time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04"})
+	if parsed := parseTime(text, layouts); !parsed.IsZero() {
+		return parsed, nil
 	}
 	return time.Time{}, errors.New("write a date such as 2026-03-01, or a time such as 2026-03-01T08:00:00+01:00")
+}
+
+// zonedLayouts are the times that a record may have. An exporter that drops the zone may have changed to local time.
+var zonedLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"}
+
+// parseTime returns the zero time if no layout fits. A space may stand for the T.
+func parseTime(text string, layouts []string) time.Time {
+	for _, layout := range layouts {
+		if parsed, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return parsed
+		}
+	}
+	return time.Time{}
 }
 
 // Query says which records are summed, and how the sums are split.

@@ -141,6 +141,7 @@ func TestOtherForms(t *testing.T) {
 		"jq":                indented(a) + "\n" + indented(b) + "\n",
 		"gcloud":            indented(`[{"jsonPayload":` + a + `},{"jsonPayload":` + b + `}]`),
 		"floats":            strings.NewReplacer(`"v":1`, `"v": 1.0`, "17283940561", "1.7283940561E10").Replace(a) + "\n" + b,
+		"other times":       strings.Replace(a, "02T00", "02 00", 1) + strings.Replace(b, "02T00:00:00Z", "02T01:00:00.000+0100", 1),
 		"a stray bracket":   "{\n" + a + "\n" + b,
 	} {
 		if ids, notices := readIDs(t, log); ids != "a b" || len(notices) > 0 {
@@ -158,6 +159,7 @@ func TestDamageIsNamed(t *testing.T) {
 		{line(""), "id is missing"},
 		{with(`"finishedAt"`, `"other"`), "finishedAt is missing"},
 		{with("2026-03-02T00:00:00Z", "03/02/2026"), "finishedAt is missing, or is not a time"},
+		{with("02T00:00:00Z", "02T00:00:00"), "finishedAt is missing, or is not a time"},
 		{with(`"seconds":60,`, ""), "seconds is missing"},
 		{with(":120", ":-1"), "cpuRequestSeconds is missing, negative"},
 		{with(":1024", ":1e308"), "memoryRequestByteSeconds is missing, negative or out of range"},
