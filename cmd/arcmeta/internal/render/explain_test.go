@@ -49,6 +49,7 @@ Pod ci/a (RunnerPod, predicted for ARC 0.15)
   of EphemeralRunner ci/a
   of AutoscalingRunnerSet ci/linux
   job: none
+  eviction: not protected
 
 0 keys would change.
 `)
@@ -59,6 +60,7 @@ Pod ci/a (RunnerPod, predicted for ARC 0.15)
 Pod ci/a (RunnerPod)
   of EphemeralRunner ci/a
   job: "build" in acme/api
+  eviction: not protected
 
 0 keys would change.
 `)
@@ -156,7 +158,7 @@ The changes go through the runner set: ARC restarts the listener.
 		t.Run(c.name, func(t *testing.T) {
 			pod := strings.Replace(podJSON, `"name"`, `"labels":{"same":"v"},"name"`, 1)
 			got := strings.Replace(explain(t, c.plan, false, pod), "Other labels, which no rule wants now: same\n", "", 1)
-			wantOutput(t, got, "Pod ci/a (RunnerPod)\n"+c.want)
+			wantOutput(t, got, "Pod ci/a (RunnerPod)\n  eviction: not protected\n"+c.want)
 		})
 	}
 }
