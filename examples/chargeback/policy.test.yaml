@@ -4,27 +4,38 @@ kind: MetadataPolicyTest
 metadata:
   name: chargeback
 spec:
-  policies: [policy.yaml, cost-centers.yaml]
+  policies: [.]
   cases:
-    - name: an idle runner is charged to no repository
+    - name: an idle runner is charged to no team
       expect:
-        labels: {acme.example/cost-center: idle}
-    - name: a job moves the pod to its repository's cost center, whatever the case of the name
+        labels: {acme.example/team: idle}
+    - name: a job moves the pod to its repository's team, whatever the case of the name
       before: {}
       given:
         job: {repository: Acme/API}
       expect:
-        labels: {acme.example/cost-center: "0420"}
-    - name: a template cannot charge another cost center
+        labels: {acme.example/team: Risk-Fraud}
+    - name: one row stands for every repository with its beginning
+      given:
+        job: {repository: acme/payments-ledger}
+      expect:
+        labels: {acme.example/team: Payments}
+    - name: a template cannot charge another team
       given:
         target: WorkflowPod
         job: {repository: acme/site}
-        object: {metadata: {labels: {acme.example/cost-center: "0420"}}}
+        object: {metadata: {labels: {acme.example/team: Payments}}}
       expect:
-        labels: {acme.example/cost-center: "0815"}
+        labels: {acme.example/team: Web}
     - name: a repository without a row is reported
       given:
         job: {repository: acme/new}
       expect:
-        labels: {acme.example/cost-center: unallocated}
+        labels: {acme.example/team: unallocated}
+        findings: [Violation]
+    - name: so is one whose team is blank
+      given:
+        job: {repository: acme/legacy}
+      expect:
+        labels: {acme.example/team: unallocated}
         findings: [Violation]

@@ -1,25 +1,28 @@
 # yaml-language-server: $schema=../../schemas/clustermetadatapolicy.json
-# This policy charges a busy pod to the cost center of its job's repository, from the table in cost-centers.yaml. It
-# charges an idle pod to "idle", and reports the repositories that have no row.
+# This policy charges a busy pod to the team of its job's repository, from the spreadsheet owners.csv. It charges an idle
+# pod to "idle", and names the repositories that have no team.
 apiVersion: arcmeta.dev/v1alpha1
 kind: ClusterMetadataPolicy
 metadata:
   name: chargeback
 spec:
   tables:
-    - name: costCenters
-      configMap: {namespace: arcmeta, name: cost-centers, key: repositories.yaml}
+    - name: owners
+      configMap: {namespace: arcmeta, name: owners, key: owners.csv}
       ignoreCase: true
+  variables:
+    - name: team
+      expression: labelValue(tables.owners[?job.repository].?team.orValue(''))
   rules:
-    - name: cost-center
+    - name: team
       targets: [RunnerPod, WorkflowPod, WorkVolumeClaim]
       onConflict: Overwrite
       labels:
         compute:
-          acme.example/cost-center: >-
-            job.assigned ? labelValue(tables.costCenters[?job.repository].orValue('unallocated')) : 'idle'
+          acme.example/team: "!job.assigned ? 'idle' : variables.team == '' ? 'unallocated' : variables.team"
   checks:
-    - name: has-a-row
+    - name: has-an-owner
       targets: [RunnerPod]
-      expression: "!job.assigned || job.repository in tables.costCenters"
-      message: add the job's repository to the ConfigMap cost-centers
+      expression: "!job.assigned || variables.team != ''"
+      message: the job's repository has no team in owners.csv
+      messageExpression: "job.repository + ' has no team in owners.csv'"

@@ -12,6 +12,9 @@
 #     owners.yaml: |
 #       acme/api: {team: web, cost-center: 0420}
 #
+# To keep the rows as a spreadsheet with the columns repository, team and cost-center,
+# change the key to owners.csv, here and in the policy.
+#
 # For a reusable workflow, ARC may report the repository of that workflow and not
 # that of its caller.
 #
