@@ -47,8 +47,9 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 		secrets     bool
 		extraChecks func(*testing.T, *rig.Controller)
 	}{
-		// The metric of GitHub's requests exists only with a credential. Its Secret is missing, which must do no harm.
-		{name: "default", values: []string{"--set", "github.secretName=absent,github.url=" + gitHub.URL}, extraChecks: func(t *testing.T, ctl *rig.Controller) {
+		// The metrics of jobs exist only with usage, and that of GitHub's requests only with a credential. Its Secret is
+		// missing, which must do no harm.
+		{name: "default", values: []string{"--set", "usage.enabled=true,usage.labels={release}", "--set", "github.secretName=absent,github.url=" + gitHub.URL}, extraChecks: func(t *testing.T, ctl *rig.Controller) {
 			r.accountIsConfined(t, runner)
 			r.accountMayCleanOrphan(t, "apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: a}]}")
 			r.accountMayCleanOrphan(t, "apiVersion: batch/v1, kind: Job, "+
