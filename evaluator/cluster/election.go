@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/leaderelection"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"arcmeta.dev/arcmeta/evaluator/arc"
+	"arcmeta.dev/arcmeta/evaluator/internal/kubeclient"
 	"arcmeta.dev/arcmeta/evaluator/internal/policycache"
 )
 
@@ -30,6 +33,8 @@ type syncedLock struct {
 	synced <-chan struct{}
 	// campaigningSince is zero until the wait for the caches is over.
 	campaigningSince time.Time
+	// brokenAt is the last renewal at which a watch of the jobs was broken.
+	brokenAt time.Time
 	// renewedAt is when this replica began its last successful write of itself as the holder.
 	renewedAt atomic.Pointer[time.Time]
 	other     otherLeader
@@ -55,13 +60,21 @@ func (l *syncedLock) connect(mgr manager.Manager, o ServeOptions, policies *poli
 	l.Client = publishingClient{
 		client: l.Client,
 		settings: func() Settings {
-			return o.settings(policies.Current(), trials.gap.Load(), time.Since(l.campaigningSince))
+			return o.settings(policies.Current(), trials.gap.Load(), l.watchedFor(policies))
 		},
 		observe: func(lease *coordinationv1.Lease, start time.Time) {
 			l.other.observe(lease, l.Identity(), start, time.Now())
 		},
 	}
 	return nil
+}
+
+// watchedFor returns for how long this replica's watches of the runners and the pods have worked, as far as the renewals have shown.
+func (l *syncedLock) watchedFor(policies *policycache.Store) time.Duration {
+	if slices.ContainsFunc(policies.BrokenWatches(), func(q kubeclient.Query) bool { return q.Kind == arc.EphemeralRunner || q.Kind == arc.Pod }) {
+		l.brokenAt = time.Now()
+	}
+	return min(time.Since(l.campaigningSince), time.Since(l.brokenAt))
 }
 
 // Get reads the Lease, which is how every campaign begins. The first call waits until the caches have synced.

@@ -17,12 +17,12 @@ func TestAnotherLeadersShiftGrowsOnlyWithItsRenewals(t *testing.T) {
 		holder, version, settings string
 		want                      meter.Shift
 	}{
-		{"a", "1", `{"meteringFor":"50s"}`, meter.Shift{From: at(51)}},
-		{"a", "2", `{"meteringFor":"60s"}`, meter.Shift{From: at(51), Until: at(100)}},
-		{"a", "2", `{"meteringFor":"60s"}`, meter.Shift{From: at(51), Until: at(100)}},
-		{"", "3", "", meter.Shift{From: at(51), Until: at(100)}},
-		{"self", "4", `{"meteringFor":"1s"}`, meter.Shift{From: at(51), Until: at(100)}},
-		{"without usage", "5", `{}`, meter.Shift{From: at(151), Until: at(140)}},
+		{"a", "1", `{"meteringFor":"50s"}`, meter.Shift{From: at(51), Elected: at(101)}},
+		{"a", "2", `{"meteringFor":"60s"}`, meter.Shift{From: at(51), Elected: at(101), Until: at(100)}},
+		{"a", "2", `{"meteringFor":"60s"}`, meter.Shift{From: at(51), Elected: at(101), Until: at(100)}},
+		{"", "3", "", meter.Shift{From: at(51), Elected: at(101), Until: at(100)}},
+		{"self", "4", `{"meteringFor":"1s"}`, meter.Shift{From: at(51), Elected: at(101), Until: at(100)}},
+		{"without usage", "5", `{}`, meter.Shift{From: at(151), Elected: at(151), Until: at(140)}},
 	} {
 		lease := &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{ResourceVersion: read.version, Annotations: map[string]string{settingsAnnotation: read.settings}},

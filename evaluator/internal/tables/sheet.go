@@ -17,6 +17,12 @@ import (
 // heading matches what people usually write above the names of the rows.
 var heading = regexp.MustCompile(`(?i)^((org|organi[sz]ation|owner|github)[ /_-])?(repos?|repository|repositories|name)([ /_-]name)?$`)
 
+// mentionsRepository matches a heading such as "Repository URL", and not "Report".
+var mentionsRepository = regexp.MustCompile(`(?i)(^|[^a-z])repo(s|sitory|sitories)?(name)?($|[^a-z])`)
+
+// fieldHeading matches what they usually write above the other columns.
+var fieldHeading = regexp.MustCompile(`(?i)^(team|owner|department|cost[ _-]?cent(er|re))$`)
+
 // isSheet reports whether the key of a ConfigMap's entry is that of a spreadsheet.
 func isSheet(key string) bool {
 	return slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(path.Ext(key)))
@@ -115,6 +121,10 @@ func (s sheet) fields() ([]string, error) {
 func (s sheet) checkHeader() error {
 	first := s.header.cells[0]
 	isHeading := heading.MatchString(first)
+	if len(s.rows) > 0 && (heading.MatchString(s.rows[0].cells[0]) ||
+		slices.ContainsFunc(s.rows[0].cells[1:], fieldHeading.MatchString) && !isHeading && !slices.ContainsFunc(s.header.cells, fieldHeading.MatchString)) {
+		return s.errorOfTitle(s.rows[0])
+	}
 	repositories := 0
 	for _, row := range s.rows {
 		if name := row.cells[0]; name != "" && strings.EqualFold(name, first) || !isHeading && heading.MatchString(name) {
@@ -125,7 +135,7 @@ func (s sheet) checkHeader() error {
 		}
 	}
 	misplaced := slices.IndexFunc(s.header.cells, func(cell string) bool {
-		return heading.MatchString(cell) && (first == "" || strings.Contains(strings.ToLower(cell), "repo"))
+		return heading.MatchString(cell) && first == "" || mentionsRepository.MatchString(cell)
 	})
 	switch {
 	case isHeading:
@@ -154,8 +164,11 @@ func (s sheet) checkRow(row record) error {
 	switch name := row.cells[0]; {
 	case name == "":
 		return errorOnLine(row.line, "the row %s has no name in its first column", row)
-	case len(row.cells) == 1 && len(s.header.cells) > 1 && strings.ContainsAny(name, separators):
-		return errorOnLine(row.line, "%s is all in one cell; separate its cells as in the header", row)
+	case strings.Count(name, "/") > 1 && strings.ContainsAny(name, ",; \n"):
+		return errorOnLine(row.line, "%s seems to name several rows; give each a line of its own", quote(name))
+	case len(row.cells) == 1 && len(s.header.cells) > 1 && strings.ContainsAny(name, separators),
+		strings.Contains(name, "/") && strings.ContainsAny(name, ";|\t"):
+		return errorOnLine(row.line, "%s is all in one cell; separate the cells of every line with the same one of comma, semicolon and tab", quote(name))
 	}
 	return nil
 }

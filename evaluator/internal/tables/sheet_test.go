@@ -69,11 +69,16 @@ func TestABrokenSpreadsheetNamesTheLineAndTheCause(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, want string }{
 		"nothing":                    {"\ufeff,,\n\n", ` is empty`},
-		"a title":                    {"Owners in March\nproject,team\nx,web\n", `line 2: .*"Owners in March" on line 1 .*title`},
+		"a title":                    {"Owners in March\nproject,team\nx,web\n", `line 2: .*"Owners in March" on line 1.*title`},
 		"a title with a comma":       {"Owners, March\nrepo;team\na/b;web\n", `line 2: .*"Owners, March" on line 1.*title`},
 		"a title of two cells":       {"Owners,March\n,\nname,team\nx,web\n", `line 3: .*"Owners,March" on line 1.*title`},
 		"one over any heading":       {"Owners,March\nProjekt,Team\na/b,web\n", `line 2: .*"Owners,March" on line 1.*title`},
 		"one over a single column":   {"Allowed\nrepository\na/b\n", `line 2: .*"Allowed" on line 1.*title`},
+		"a title like a heading":     {"Repositories,March 2026\nRepository,Team\na/b,web\n", `line 2: .*on line 1.*title`},
+		"one over other names":       {"Owners,March 2026\nNamespace,Team\nci,web\n", `line 2: .*on line 1.*title`},
+		"repositories by URL":        {"Team,Repository URL\nweb,a/b\n", `line 1: .*"Repository URL" is column 2`},
+		"two names in a cell":        {"repo,team\n\"a/b, a/c\",web\n", `line 2: .*several rows`},
+		"bars":                       {"repo|team\na/b|web\n", `line 2: "a/b\|web" is all in one cell`},
 		"no header":                  {"a/b,web\na/c,data\n", `line 1: "a/b,web" looks like a row`},
 		"a second header":            {"repo,team,cost\na/b,web,1\nrepo,cost,team\n", `line 3: .*second header`},
 		"numbers before the names":   {",repository,team\n0,a/b,web\n", `line 1: .*"repository" is column 2`},

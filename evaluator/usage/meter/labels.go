@@ -22,7 +22,7 @@ func (m *Meter) labelsOf(ctx context.Context, j *job, objects arc.Objects) (runn
 		NamespaceTime: shares.UsageTime, ClusterOnly: isSpent,
 		// A policy that is deleted together with its runner sets has still owned their last jobs.
 		Postpone: func(_ arc.Lineage, change engine.Change) (engine.Wait, bool) {
-			return engine.Wait{}, change.Withdrawal && !change.EndsIdleValue && snapshot.Policies[change.Policy] == nil
+			return engine.Wait{}, change.Withdrawal && !change.EndsIdleValue && m.ledger.isDeleted(change.Policy)
 		},
 	})
 	if err == nil {

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -20,6 +21,9 @@ const keepUnclaimed = time.Minute
 // has dropped it. Each kind has a watch of its own, so it counts on no order between a runner's changes and its pods'.
 type ledger struct {
 	objects arc.Objects
+	// isDeleted reports whether the policy of that name is gone.
+	isDeleted func(policy string) bool
+	began     time.Time
 	// byRunner has the jobs by the names of their runners, because that is all that a workflow pod tells.
 	byRunner map[arc.Ref]*job
 	// byPod has the job of each pod that is there. A pod stays with its first job, whatever labels it gets later.
@@ -54,8 +58,11 @@ type job struct {
 	isClosed bool
 }
 
-func newLedger(objects arc.Objects) *ledger {
-	return &ledger{objects: objects, byRunner: map[arc.Ref]*job{}, byPod: map[types.UID]*job{}, deleted: map[arc.Ref]tombstone{}}
+func newLedger(objects arc.Objects, isDeleted func(string) bool, now time.Time) *ledger {
+	return &ledger{
+		objects: objects, isDeleted: isDeleted, began: now,
+		byRunner: map[arc.Ref]*job{}, byPod: map[types.UID]*job{}, deleted: map[arc.Ref]tombstone{},
+	}
 }
 
 // observe takes in one change of the cache. It returns the job if that has started or ended, or if its labels may have changed.
@@ -144,13 +151,27 @@ func (l *ledger) podChanged(pod *engine.Object, hasLeft, isNew bool, now time.Ti
 	case hasLeft:
 		j.podEndedAt = endOf(pod, now)
 		return j
-	default:
-		hasOtherLabels := j.pod == pod || !maps.Equal(j.pod.Labels, pod.Labels)
-		if j.pod = pod; hasOtherLabels {
-			return j
-		}
+	case j.pod != pod && maps.Equal(j.pod.Labels, pod.Labels):
+		j.pod = pod
+	case !j.hasStarted() || !l.losesOwner(j.pod, pod):
+		j.pod = pod
+		return j
 	}
 	return nil
+}
+
+// losesOwner reports whether a pod loses a label because its policy was deleted. That happens to the last jobs of a namespace that is being
+// deleted, and those must still be billed.
+func (l *ledger) losesOwner(before, after *engine.Object) bool {
+	return slices.ContainsFunc(engine.OwnershipOf(before.Metadata()).Keys, func(owned engine.OwnedKey) bool {
+		return owned.Field == engine.Labels && before.Labels[owned.Name] != after.Labels[owned.Name] && l.isDeleted(owned.Policy)
+	})
+}
+
+// endedUnseen reports whether a job's pod was gone before this replica started. ARC can keep a failed runner for days, and the job has
+// probably had its record.
+func (l *ledger) endedUnseen(j *job) bool {
+	return j.pod == nil && j.start().Before(l.began.Truncate(time.Second))
 }
 
 // admit adds a pod to its job. It returns nil for a pod that belongs to none.
@@ -181,11 +202,20 @@ func (l *ledger) admit(pod *engine.Object, link arc.Link) *job {
 	return j
 }
 
-// endOf returns when a pod that has just left did so. Its containers know better than a replica that was not running then.
+// endOf returns when a pod that has just left did so. Its status knows better than a replica that was not running then.
 func endOf(pod *engine.Object, now time.Time) (end time.Time) {
-	for _, finished := range gjson.Get(pod.Field("status"), "containerStatuses.#.state.terminated.finishedAt").ForEach {
-		if at := finished.Time(); arc.HasEnded(pod) && at.After(end) && !at.Before(pod.CreationTimestamp.Time) {
-			end = at
+	if !arc.HasEnded(pod) {
+		return now
+	}
+	// A pod that the kubelet has evicted may have only conditions.
+	for _, path := range []string{"containerStatuses.#.state.terminated.finishedAt", `conditions.#(status=="False")#.lastTransitionTime`} {
+		for _, stamp := range gjson.Get(pod.Field("status"), path).ForEach {
+			if at := stamp.Time(); at.After(end) && !at.Before(pod.CreationTimestamp.Time) {
+				end = at
+			}
+		}
+		if !end.IsZero() {
+			break
 		}
 	}
 	return earlier(end, now)

@@ -26,7 +26,7 @@ import (
 const (
 	// settleTime is how long a record waits after its job's end, for what the other watches may still bring.
 	settleTime = 2 * time.Second
-	// leaderMargin is by how much a leader must have outlived a job for its record to count as printed.
+	// leaderMargin is by how much a leader must have outlived a job, and its own election, for the job's record to count as printed.
 	leaderMargin = 10 * time.Second
 	// maxHold is how long a replica holds a record while nobody seems to lead. It then prints the record itself.
 	maxHold = 5 * time.Minute
@@ -56,8 +56,9 @@ type Config struct {
 	OtherLeader func() Shift
 }
 
-// Shift is the time in which a leader is known to have seen every job end. It is zero if no leader is known.
-type Shift struct{ From, Until time.Time }
+// Shift is what is known of a leader. It has seen every job end since From, has led since Elected at the latest, and was still alive at
+// Until. It is zero if no leader is known.
+type Shift struct{ From, Elected, Until time.Time }
 
 // Meter accounts for the jobs that one replica sees.
 type Meter struct {
@@ -87,8 +88,12 @@ type ticket struct {
 
 // New returns a Meter that observes the cache. That must not have been started yet.
 func New(config Config) *Meter {
+	isDeleted := func(policy string) bool {
+		snapshot := config.Policies.Current()
+		return snapshot != nil && snapshot.Policies[policy] == nil
+	}
 	m := &Meter{
-		Config: config, ledger: newLedger(config.Objects), ended: map[*job]bool{}, timeouts: shares.UsageTimeouts.NewBudget(),
+		Config: config, ledger: newLedger(config.Objects, isDeleted, time.Now()), ended: map[*job]bool{}, timeouts: shares.UsageTimeouts.NewBudget(),
 		queue: shares.NewQueue(shares.Options[ticket]{Name: "usage", NamespaceOf: func(t ticket) string { return t.namespace }}),
 	}
 	m.Metrics = metrics.NewUsage(config.Labels, m.runningPods)
@@ -152,7 +157,7 @@ func (m *Meter) queueDue(now time.Time) {
 		// A leader that has only just started cannot know of this job, even if its predecessor died before printing the record.
 		isUnknownToLeader := j.endSeenAt.Before(other.From)
 		switch age := now.Sub(j.endSeenAt); {
-		case !isUnknownToLeader && other.Until.Sub(j.endSeenAt) > leaderMargin:
+		case age >= settleTime && m.ledger.endedUnseen(j), !isUnknownToLeader && min(other.Until.Sub(j.endSeenAt), other.Until.Sub(other.Elected)) > leaderMargin:
 			delete(m.ended, j)
 			m.ledger.close(j)
 		case (leads || isUnknownToLeader) && age >= settleTime || age >= maxHold:

@@ -93,7 +93,7 @@ func newRig() *rig {
 		Policies: policycache.Of(evaluator.Options{}, evaluator.Compile(policy, evaluator.Options{})),
 		IsLeader: func() bool { return r.leads }, OtherLeader: func() Shift { return r.other },
 	})
-	r.ledger.objects = &r.index
+	r.ledger.objects, r.ledger.began = &r.index, epoch
 	r.play(event{after: runnerSet}, event{after: parent})
 	return r
 }
@@ -164,6 +164,7 @@ func TestWhenAJobEnds(t *testing.T) {
 	}
 	secondPod := changed(runnerPod, func(o *engine.Object) { o.UID = "second" })
 	longAgo := runnerPod.WithField("status", `{"phase":"Failed","containerStatuses":[{"state":{"terminated":{"finishedAt":"`+at(15).Format(time.RFC3339)+`"}}}]}`)
+	evicted := runnerPod.WithField("status", `{"phase":"Failed","conditions":[{"status":"False","lastTransitionTime":"`+at(15).Format(time.RFC3339)+`"}]}`)
 	for name, c := range map[string]struct {
 		events  []event
 		seconds []float64
@@ -173,6 +174,7 @@ func TestWhenAJobEnds(t *testing.T) {
 		"with its runner":              {[]event{{10, idle, busy}, {30, busy, nil}}, []float64{20}},
 		"with a deleted pod":           {[]event{{10, idle, busy}, {20, runnerPod, deleting(runnerPod)}, {30, runnerPod, nil}}, []float64{20}},
 		"when its containers did":      {[]event{{10, idle, busy}, {90, runnerPod, longAgo}}, []float64{5}},
+		"when it was evicted":          {[]event{{10, idle, busy}, {90, runnerPod, evicted}}, []float64{5}},
 		"with the pod that ran it":     {[]event{{5, runnerPod, nil}, {10, idle, busy}, {11, nil, secondPod}, {40, secondPod, nil}}, []float64{30}},
 		"not with a later pod":         {[]event{{10, idle, busy}, {20, runnerPod, nil}, {21, nil, secondPod}, {40, secondPod, nil}}, []float64{10}},
 		"even if it is taken back":     {[]event{{10, idle, busy}, {11, busy, idle}, {30, idle, nil}}, []float64{20}},
@@ -202,12 +204,35 @@ func TestAJobWhosePodWasNeverSeenHasAnOwner(t *testing.T) {
 	}
 }
 
+func TestARunnerThatOutlivesItsJobIsNotBilledAgainAfterARestart(t *testing.T) {
+	r := newRig()
+	r.ledger.began = at(20)
+	r.play(event{20, nil, busy}, event{30, busy, nil})
+	if got := r.records(t); len(got) > 0 {
+		t.Errorf("the records are %+v", got)
+	}
+}
+
+func TestAJobKeepsTheLabelsOfADeletedPolicy(t *testing.T) {
+	for policy, want := range map[string]string{"ci/deleted": "t", "p": ""} {
+		owned := runnerPod.WithMetadata(engine.Metadata{Labels: arctest.Keys{"tenant": "t"}, Annotations: arctest.Keys{
+			engine.RecordAnnotation: `{"v":1,"target":"RunnerPod","labels":{"tenant":{"policy":"` + policy + `","rule":"r","digest":"e3b98a4da31a127d"}}}`,
+		}})
+		r := newRig()
+		r.play(event{0, nil, owned}, event{10, nil, busy}, event{20, owned, runnerPod}, event{30, busy, nil})
+		if got := r.records(t); len(got) != 1 || got[0].Labels["tenant"] != want {
+			t.Errorf("with the policy %s the records are %+v", policy, got)
+		}
+	}
+}
+
 func TestWhatAReplicaThatDoesNotLeadPrints(t *testing.T) {
 	for name, c := range map[string]struct {
 		other            Shift
 		atOnce, asLeader int
 	}{
-		"the leader has outlived the job":      {other: Shift{From: at(0), Until: at(45)}},
+		"the leader has outlived the job":      {other: Shift{From: at(0), Elected: at(1), Until: at(45)}},
+		"the leader has only just taken over":  {other: Shift{From: at(0), Elected: at(44), Until: at(45)}, asLeader: 1},
 		"the leader may have died before that": {other: Shift{From: at(0), Until: at(35)}, asLeader: 1},
 		"the leader has started after the job": {other: Shift{From: at(31), Until: at(60)}, atOnce: 1, asLeader: 1},
 		"no leader is known":                   {asLeader: 1},
