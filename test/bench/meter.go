@@ -67,7 +67,7 @@ func jobUsage(t rig.T, runners int) {
 	without, with := l.requestsForJobs(), l.requestsForJobs(usageFlags...)
 	added := with.since(without)
 	maps.DeleteFunc(added, func(_ string, count float64) bool { return count < 0 })
-	reportResult(t, "usage, requests", len(added) == 0, "adds %v (target none) to these, which include the benchmark's: %v", added, without)
+	reportResult(t, "usage, requests", len(added) == 0, "adds %v (target none)", added)
 
 	t.Logf("Creating %d busy runners", runners)
 	l.inParallel(runners, func(i int) error { return errors.Join(l.addRunner(i), l.startOwnedJob(i)) })
@@ -194,7 +194,7 @@ func (l *lab) requestsForJobs(flags ...string) requestCounts {
 	ctl := l.StartController(t, rig.ControllerOptions{Flags: flags})
 	l.awaitMetric(ctl, float64(2*jobs+len(l.sets)), "arcmeta_children")
 	l.inParallel(jobs, l.startOwnedJob)
-	l.awaitMetric(ctl, jobs, writesMetric)
+	l.awaitMetric(ctl, jobs, writesMetric, `result="success"`)
 	l.inParallel(jobs, func(i int) error {
 		_, err := l.endJob(i)
 		return err
@@ -203,8 +203,13 @@ func (l *lab) requestsForJobs(flags ...string) requestCounts {
 		l.awaitMetric(ctl, jobs, jobsMetric)
 	}
 	rig.Sleep(t, 5*time.Second)
+	late := ctl.Metric(t, writesMetric, `result="conflict"`) + ctl.Metric(t, writesMetric, `result="gone"`)
 	ctl.Stop(t)
 	sent := l.requests().since(before)
+	// On a busy machine the cache can be behind, with or without --usage. A patch then meets a pod that has changed or gone.
+	if sent["PATCH pods"] -= late; late > 0 {
+		t.Logf("Leaving out %v patches that came too late, with the flags %q", late, flags)
+	}
 	// A policy's status is written at intervals while it changes, so the machine's speed decides how often.
 	maps.DeleteFunc(sent, func(sort string, _ float64) bool {
 		return sort == "PATCH metadatapolicies" || sort == "PUT metadatapolicies"
@@ -217,7 +222,7 @@ func (l *lab) requestsForJobs(flags ...string) requestCounts {
 func (l *lab) measureUsageMemory(runners int) {
 	t := l.t
 	labeller := l.StartController(t, rig.ControllerOptions{})
-	l.awaitMetric(labeller, float64(runners), writesMetric)
+	l.awaitMetric(labeller, float64(runners), writesMetric, `result="success"`)
 	labeller.Stop(t)
 
 	var heaps, peaks [2][]float64

@@ -102,7 +102,7 @@ func (c *Controller) finish(t T) {
 	c.Kill(t)
 	failOnRace(t, c.Log())
 	if t.Failed() {
-		t.Logf("the controller's log ends with:\n%s", tail(c.Log()))
+		t.Logf("the controller's log ends with:\n%s", tail(readFile(c.logPath)))
 	}
 }
 
