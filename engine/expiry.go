@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"arcmeta.dev/arcmeta/engine/internal/record"
+	"arcmeta.dev/arcmeta/internal/moment"
 )
 
 // A rule with expireAfter stops applying that long after the child's job has started. That is looked at before anything
@@ -27,9 +28,7 @@ func (c *collector) hasExpired(r *rule) bool {
 	if !c.state.child.Now.Before(expiry) {
 		return true
 	}
-	if c.report.expires.IsZero() || expiry.Before(c.report.expires) {
-		c.report.expires = expiry
-	}
+	c.report.expires = moment.Earlier(c.report.expires, expiry)
 	return false
 }
 

@@ -105,7 +105,7 @@ func (c *collector) mayHaveBeenRenamedTo(policy *Policy, e *record.Entry) bool {
 		return false
 	}
 	// A MetadataPolicy must not be able to hold on to the keys of a cluster policy that has been deleted.
-	return policy.cluster || !isClusterPolicyName(e.Policy)
+	return policy.cluster || NamespaceOf(e.Policy) != ""
 }
 
 // describeFailure turns an expression's error into the message of a finding. It is shortened, because the error may

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"arcmeta.dev/arcmeta/engine/internal/expr"
+	"arcmeta.dev/arcmeta/internal/moment"
 	"arcmeta.dev/arcmeta/internal/rawjson"
 )
 
@@ -94,14 +95,10 @@ func ParseObject(text string) (*Object, error) {
 func jobStartIn(managedFields string) (start time.Time) {
 	for _, entry := range gjson.Parse(managedFields).ForEach {
 		for field := range entry.Get("fieldsV1.f:status").ForEach {
-			isOfJob := strings.HasPrefix(field.Str, "f:job") || field.Str == "f:workflowRunId"
-			if !isOfJob {
-				continue
+			if strings.HasPrefix(field.Str, "f:job") || field.Str == "f:workflowRunId" {
+				start = moment.Earlier(start, entry.Get("time").Time())
+				break
 			}
-			if at := entry.Get("time").Time(); !at.IsZero() && (start.IsZero() || at.Before(start)) {
-				start = at
-			}
-			break
 		}
 	}
 	return start

@@ -145,5 +145,11 @@ func (p *Policy) Targets(target v1alpha1.Target) bool {
 // CanRun is false for a policy that is invalid or still loading. Such a policy writes nothing, and keeps its keys.
 func (p *Policy) CanRun() bool { return len(p.problems) == 0 && !p.loading }
 
-// isClusterPolicyName tells the kind of a policy that may no longer exist, from its name in an ownership record.
-func isClusterPolicyName(name string) bool { return !strings.Contains(name, "/") }
+// NamespaceOf returns the namespace in a policy's Name, which is "" for a cluster policy. A finding or an ownership record has only
+// that name, and the policy may no longer exist.
+func NamespaceOf(policy string) string {
+	if namespace, _, ok := strings.Cut(policy, "/"); ok {
+		return namespace
+	}
+	return ""
+}

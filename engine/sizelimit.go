@@ -58,7 +58,7 @@ func ownedByRank(results []keyResult, ranked []*Policy) [][]*keyResult {
 	for i := range results {
 		result := &results[i]
 		place, governs := places[result.entry.Policy]
-		if !governs && !isClusterPolicyName(result.entry.Policy) {
+		if !governs && NamespaceOf(result.entry.Policy) != "" {
 			place = len(groups) - 1
 		}
 		if result.owned {

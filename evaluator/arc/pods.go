@@ -11,7 +11,7 @@ import (
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
-// HasEnded reports whether a pod's containers have stopped for good.
+// HasEnded reports whether a pod's containers have stopped for good, or a runner's job is over. Both have the same phases for that.
 func HasEnded(pod *engine.Object) bool {
 	phase := corev1.PodPhase(gjson.Get(pod.Field("status"), "phase").Str)
 	return phase == corev1.PodSucceeded || phase == corev1.PodFailed

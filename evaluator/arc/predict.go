@@ -26,12 +26,6 @@ type Prediction struct {
 	Hooks []*engine.Object
 }
 
-// Predict makes up the children of a runner set that has none yet, so that a policy can be previewed on the output of
-// "helm template". It gives them the keys that ARC's resourcebuilder.go would.
-func Predict(runnerSet *engine.Object, arc Installation) Prediction {
-	return PredictWorkload(runnerSet, arc, Workload{Jobs: 1})[0]
-}
-
 // Workload describes what the runners of a predicted runner set do.
 type Workload struct {
 	// Jobs is the number of runners that get a job. One more stays idle.
@@ -45,8 +39,8 @@ type Workload struct {
 	Needs v1alpha1.Target
 }
 
-// PredictWorkload returns a prediction for each job. The first is like that of Predict. The others have only their own runner
-// and what belongs to it.
+// PredictWorkload makes up the children of a runner set that has none yet, with the keys that ARC's resourcebuilder.go would give
+// them. It returns a prediction for each job. The first has all children, and the others only their own runner and what belongs to it.
 func PredictWorkload(runnerSet *engine.Object, arc Installation, workload Workload) []Prediction {
 	p := predictor{runnerSet: runnerSet, spec: specFor(runnerSet, workload.Needs), excluded: arc.ExcludedLabelPrefixes, version: arc.Version}
 	needsHooks := workload.Needs != ""

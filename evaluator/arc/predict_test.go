@@ -36,7 +36,7 @@ func predict(t *testing.T, specPatch string, installation arc.Installation) pred
 
 	var index arc.Index
 	index.Put(family.Object(arctest.RunnerSet))
-	prediction := arc.Predict(family.Object(arctest.RunnerSet), installation)
+	prediction := arc.PredictWorkload(family.Object(arctest.RunnerSet), installation, arc.Workload{Jobs: 1})[0]
 	children := predicted{}
 	for _, child := range slices.Concat(prediction.Children, prediction.Hooks) {
 		target := mustTrace(t, &index, child).Target

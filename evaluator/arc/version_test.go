@@ -33,7 +33,7 @@ func TestPredictedChildrenShowTheirVersion(t *testing.T) {
 	for version, label := range (keys{"0.13": "0.15.0", "0.14": "0.12.1", "0.15": "0.14.2"}) {
 		var index arc.Index
 		runnerSet := arc.Registered(labelledRunnerSet(label), versionOf(version))
-		for _, child := range arc.Predict(runnerSet, arc.Installation{Version: versionOf(version)}).Children {
+		for _, child := range arc.PredictWorkload(runnerSet, arc.Installation{Version: versionOf(version)}, arc.Workload{Jobs: 1})[0].Children {
 			index.Put(child)
 		}
 		checkEqual(t, "the observed version", arc.VersionFor(&index, runnerSet, arc.AsObserved).String(), version)

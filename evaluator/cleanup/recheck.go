@@ -85,8 +85,8 @@ func (p undoPlan) cameBack(now *engine.Object) []string {
 
 // isReverted reports whether the effect of an edit has been lost.
 func isReverted(edit engine.Edit, before, current engine.Metadata, isSameObject bool) bool {
-	written, wasPresent := valueIn(before, edit.Key)
-	value, isPresent := valueIn(current, edit.Key)
+	written, wasPresent := before.Map(edit.Field)[edit.Name]
+	value, isPresent := current.Map(edit.Field)[edit.Name]
 	switch {
 	case edit.Value == nil:
 		// Any value counts, because ARC puts back the one from the object's creation, which need not be the last.
@@ -105,13 +105,4 @@ func metadataIn(object *engine.Object, block string) engine.Metadata {
 		return object.Metadata()
 	}
 	return arc.Block(object, block)
-}
-
-func valueIn(m engine.Metadata, key engine.Key) (value string, isPresent bool) {
-	entries := m.Annotations
-	if key.Field == engine.Labels {
-		entries = m.Labels
-	}
-	value, isPresent = entries[key.Name]
-	return value, isPresent
 }

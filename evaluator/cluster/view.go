@@ -3,8 +3,8 @@ package cluster
 import (
 	"context"
 	"slices"
-	"strings"
 
+	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/evaluator/dryrun"
@@ -67,8 +67,8 @@ func (v View) IsGitHubOff() bool { return v.Settings != nil && !v.Settings.GitHu
 
 // hidesPolicy reports whether a policy of that name could exist without Read having seen it.
 func (v View) hidesPolicy(name string) bool {
-	namespace, _, isNamespaced := strings.Cut(name, "/")
-	if !isNamespaced {
+	namespace := engine.NamespaceOf(name)
+	if namespace == "" {
 		return !v.covers(arc.Ref{Kind: ClusterPolicyKind})
 	}
 	return !v.covers(arc.Ref{Kind: PolicyKind, Namespace: namespace})

@@ -209,7 +209,7 @@ func wantsAtBirth(plan *engine.Plan, finding engine.Finding) bool {
 func (j *birthJudge) planAtBirth(ctx context.Context, objects arc.Objects) engine.Plan {
 	runnerSet := j.report.RunnerSet()
 	if arc.JobTiming(j.report.Target) == arc.JobComesLater {
-		objects = lifecycle.Replace(objects, j.report.Find(arc.EphemeralRunner).WithField("status", "{}"))
+		objects = lifecycle.Replace(objects, arc.WithoutJob(j.report.Find(arc.EphemeralRunner)))
 	}
 	for _, o := range []*engine.Object{runnerSet, objects.Get(arc.Ref{Kind: arc.Namespace, Name: runnerSet.Namespace})} {
 		if o != nil && j.isAfterBirth(j.edits.lastEdit(ctx, o)) {

@@ -14,6 +14,7 @@ import (
 	"arcmeta.dev/arcmeta/evaluator/internal/results"
 	"arcmeta.dev/arcmeta/evaluator/internal/shares"
 	"arcmeta.dev/arcmeta/evaluator/internal/write"
+	"arcmeta.dev/arcmeta/internal/moment"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
@@ -82,7 +83,7 @@ func (c *Controller) syncBlocks(ctx context.Context, ref arc.Ref) (again time.Ti
 	for _, plan := range plans {
 		for _, change := range plan.Postponed {
 			if change.ViaBlock && change.Wait.Reason == v1alpha1.Refused {
-				again = earlier(again, change.Wait.Until)
+				again = moment.Earlier(again, change.Wait.Until)
 			}
 		}
 	}
@@ -103,7 +104,7 @@ func (p *planner) planBlocks(ctx context.Context, runnerSet *engine.Object, omit
 		}
 		secret := p.configSecret(listener)
 		// The API server's clock may be ahead of ours. That must not lengthen the wait.
-		if due := earlier(listener.CreationTimestamp.Time, time.Now()).Add(maxSecretWait); secret == nil && due.After(secretDue) && p.mayChangeSecretBlock(runnerSet) {
+		if due := moment.Earlier(listener.CreationTimestamp.Time, time.Now()).Add(maxSecretWait); secret == nil && due.After(secretDue) && p.mayChangeSecretBlock(runnerSet) {
 			secretDue = due
 		}
 		for _, child := range []*engine.Object{listener, secret} {

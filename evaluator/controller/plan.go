@@ -83,7 +83,7 @@ func (p *planner) jobKeys(ctx context.Context, plan evaluator.Result) (keys []en
 		return nil
 	}
 	// After an error the plan is empty. The pod is then about to go, or the controller is stopping.
-	idle, _ := p.evaluate(ctx, lifecycle.Replace(p.Objects, runner.WithField("status", "{}")), evaluator.Request{Object: plan.Child(), WritesOnly: true})
+	idle, _ := p.evaluate(ctx, lifecycle.Replace(p.Objects, arc.WithoutJob(runner)), evaluator.Request{Object: plan.Child(), WritesOnly: true})
 	for _, change := range idle.Changes {
 		if change.MayEndJobValue {
 			keys = append(keys, change.Key)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/evaluator/internal/holds"
@@ -47,7 +45,7 @@ func (c *Controller) syncRun(ctx context.Context, ref arc.Ref) (again time.Time,
 		if hasRunRecord(runner) {
 			again, _, err = c.writeRunRecord(ctx, view, lineage, engine.Run{}) // No policy is left to report a failure, but it has an Event.
 		}
-	case hasEnded(runner) && isKnown:
+	case arc.HasEnded(runner) && isKnown:
 		// ARC can keep such a runner for long. Its answer must not be shared with a rerun.
 	case c.gitHub != nil && arc.JobOf(runner).Assigned && (before.IsLookedUp || !isKnown):
 		run, again, err = c.recordRun(ctx, view, lineage, before)
@@ -142,12 +140,6 @@ func (c *Controller) addAwaitedRun(report *results.Report) {
 	if problem := c.results.RunOf(runner).Problem; problem != "" || !arc.RunOf(runner).Known {
 		report.AwaitingRun, report.RunProblem = readers, problem
 	}
-}
-
-// hasEnded reports whether a runner's job is over.
-func hasEnded(runner *engine.Object) bool {
-	phase := gjson.Get(runner.Field("status"), "phase").Str
-	return phase == "Succeeded" || phase == "Failed"
 }
 
 func hasRunRecord(runner *engine.Object) bool {

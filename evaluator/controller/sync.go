@@ -14,6 +14,7 @@ import (
 	"arcmeta.dev/arcmeta/evaluator/internal/holds"
 	"arcmeta.dev/arcmeta/evaluator/internal/results"
 	"arcmeta.dev/arcmeta/evaluator/internal/write"
+	"arcmeta.dev/arcmeta/internal/moment"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
@@ -108,10 +109,10 @@ func (c *Controller) record(report results.Report) time.Time {
 	}
 	again := c.nextTry(report.Result)
 	if !report.Expires.IsZero() {
-		again = earlier(again, earlier(report.Expires, time.Now().Add(maxExpiryWait)))
+		again = moment.Earlier(again, moment.Earlier(report.Expires, time.Now().Add(maxExpiryWait)))
 	}
 	if !c.events.Findings(report.Snapshot, report.Lineage, findings) {
-		again = earlier(again, time.Now().Add(events.BacklogDelay))
+		again = moment.Earlier(again, time.Now().Add(events.BacklogDelay))
 	}
 	return again
 }
@@ -121,7 +122,7 @@ func (c *Controller) nextTry(plan evaluator.Result) (next time.Time) {
 	isRetry := false
 	for _, change := range plan.Postponed {
 		if !change.ViaBlock || change.Wait.Reason != v1alpha1.Refused { // The block queue tries those again.
-			next, isRetry = earlier(next, change.Wait.Until), isRetry || change.Wait.Reason == v1alpha1.Refused
+			next, isRetry = moment.Earlier(next, change.Wait.Until), isRetry || change.Wait.Reason == v1alpha1.Refused
 		}
 	}
 	if isRetry {
@@ -130,14 +131,6 @@ func (c *Controller) nextTry(plan evaluator.Result) (next time.Time) {
 		}
 	}
 	return next
-}
-
-// earlier returns the earlier of two times, of which a zero one does not count.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // syncLabelCopies syncs the children to which ARC copies a listener's labels. Only the listener's ownership record

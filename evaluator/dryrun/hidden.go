@@ -3,7 +3,6 @@ package dryrun
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator"
@@ -67,10 +66,9 @@ func (p *Preview) correctFindings(result *evaluator.Result) {
 	result.Findings = slices.DeleteFunc(result.Findings, func(f engine.Finding) bool {
 		return f.Reason != v1alpha1.InvalidPolicy && p.isUnknown(f.Policy, runnerSet)
 	})
-	isNamespaced := func(policy string) bool { return strings.Contains(policy, "/") }
 	for _, change := range result.Postponed {
 		owner := ownerOf(result.Lineage, change)
-		if owner == "" || isNamespaced(owner) || !isNamespaced(change.Policy) || p.isUnknown(change.Policy, runnerSet) {
+		if owner == "" || engine.NamespaceOf(owner) != "" || engine.NamespaceOf(change.Policy) == "" || p.isUnknown(change.Policy, runnerSet) {
 			continue
 		}
 		result.Findings = append(result.Findings, engine.Finding{

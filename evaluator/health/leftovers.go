@@ -171,12 +171,8 @@ func describeLeftovers(keys []leftover) string {
 
 // remainingDelay returns how long a key may still stay.
 func (l *leftovers) remainingDelay(key leftover, settings *cluster.Settings) (remaining time.Duration) {
-	namespace, _, isNamespaced := strings.Cut(key.Policy, "/")
 	for _, s := range []*cluster.Settings{cmp.Or(l.earlierSettings, settings), settings} {
-		remaining = max(remaining, s.RemainingDelays[""].Duration)
-		if isNamespaced {
-			remaining = max(remaining, s.RemainingDelays[namespace].Duration)
-		}
+		remaining = max(remaining, s.RemainingDelays[""].Duration, s.RemainingDelays[engine.NamespaceOf(key.Policy)].Duration)
 	}
 	return remaining
 }

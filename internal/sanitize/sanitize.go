@@ -3,10 +3,8 @@
 package sanitize
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -24,21 +22,6 @@ func Line(text string) string {
 			out.WriteString(quoted[1 : len(quoted)-1])
 		}
 		text = text[size:]
-	}
-	return out.String()
-}
-
-// JSON is Line for JSON on one line. encoding/json escapes only the ASCII control characters.
-func JSON(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if strconv.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
 	}
 	return out.String()
 }

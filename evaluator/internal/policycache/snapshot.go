@@ -3,7 +3,6 @@ package policycache
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator"
@@ -99,15 +98,7 @@ func (s *Snapshot) ReadsStatusOf(objects arc.Objects, runnerSet *engine.Object) 
 // after a rename. A MetadataPolicy counts only for the policies of its own namespace, so that it cannot put off the
 // withdrawal of anybody else's keys.
 func (s *Snapshot) MayTakeOver(policy string) bool {
-	return s.IsCompilingFor(namespaceOf(policy))
-}
-
-// namespaceOf returns the namespace in a policy's name, which is "" for a cluster policy.
-func namespaceOf(policy string) string {
-	if namespace, _, ok := strings.Cut(policy, "/"); ok {
-		return namespace
-	}
-	return ""
+	return s.IsCompilingFor(engine.NamespaceOf(policy))
 }
 
 // excludes reports whether the snapshot has exactly these exclusions.

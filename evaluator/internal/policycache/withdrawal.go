@@ -3,6 +3,8 @@ package policycache
 import (
 	"maps"
 	"time"
+
+	"arcmeta.dev/arcmeta/engine"
 )
 
 // withdrawalTimes says from when the keys of absent policies may be withdrawn. It never changes. The zero value
@@ -27,7 +29,7 @@ func (w withdrawalTimes) with(deleted map[string]time.Time, delay time.Duration,
 	maps.DeleteFunc(next.latest, hasPassed)
 	for name, at := range deleted {
 		next.byName[name] = at.Add(delay)
-		next.latest[namespaceOf(name)] = later(next.latest[namespaceOf(name)], at.Add(delay))
+		next.latest[engine.NamespaceOf(name)] = later(next.latest[engine.NamespaceOf(name)], at.Add(delay))
 	}
 	return next
 }
@@ -42,7 +44,7 @@ func (s *Snapshot) WithdrawAfter(policy string, viaBlock bool) time.Time {
 		return time.Time{}
 	}
 	if viaBlock {
-		return s.LastWithdrawalFor(namespaceOf(policy))
+		return s.LastWithdrawalFor(engine.NamespaceOf(policy))
 	}
 	return later(s.withdrawals.earliest, s.withdrawals.byName[policy])
 }

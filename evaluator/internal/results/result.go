@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator"
@@ -163,7 +162,7 @@ func capFindings(findings []engine.Finding) []engine.Finding {
 	var kept []engine.Finding // A new slice lets the garbage collector free the long one.
 	namespaced := map[string]bool{}
 	for _, finding := range findings {
-		if isNamespaced(finding.Policy) {
+		if engine.NamespaceOf(finding.Policy) != "" {
 			namespaced[finding.Policy] = true
 		}
 	}
@@ -181,9 +180,6 @@ func capFindings(findings []engine.Finding) []engine.Finding {
 	}
 	return kept
 }
-
-// isNamespaced reports whether a name is that of a MetadataPolicy.
-func isNamespaced(policy string) bool { return strings.Contains(policy, "/") }
 
 func (r *childResult) addPending(pending pendingWrite, policies ...string) {
 	for _, pending.policy = range policies {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -162,7 +161,7 @@ func ValueIn(m engine.Metadata, key engine.Key) *string {
 
 // IsOfClusterPolicy reports whether a change is for a ClusterMetadataPolicy, whose name has no namespace.
 func IsOfClusterPolicy(change engine.Change) bool {
-	return change.Policy != "" && !strings.Contains(change.Policy, "/")
+	return change.Policy != "" && engine.NamespaceOf(change.Policy) == ""
 }
 
 func isOwned(owned []engine.OwnedKey, key engine.Key) bool {

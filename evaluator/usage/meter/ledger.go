@@ -10,12 +10,9 @@ import (
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
-	"arcmeta.dev/arcmeta/evaluator/internal/lifecycle"
+	"arcmeta.dev/arcmeta/internal/moment"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
-
-// keepUnclaimed is how long the ledger keeps what no job is known to need, in case the watch of the runners is behind.
-const keepUnclaimed = time.Minute
 
 // ledger follows each runner and its pods through the changes of the object cache, and keeps what a record needs after the cache
 // has dropped it. Each kind has a watch of its own, so it counts on no order between a runner's changes and its pods'.
@@ -30,11 +27,6 @@ type ledger struct {
 	byPod map[types.UID]*job
 	// deleted has the last versions of runners' ancestors, which can go in the same moment as a job.
 	deleted map[arc.Ref]tombstone
-}
-
-type tombstone struct {
-	object *engine.Object
-	at     time.Time
 }
 
 // job is what is known of one runner, which need not have a job yet.
@@ -144,7 +136,7 @@ func (l *ledger) podChanged(pod *engine.Object, hasLeft, isNew bool, now time.Ti
 	switch last := j.workflowPods[pod.UID]; {
 	case last != nil && hasLeft:
 		delete(j.workflowPods, pod.UID)
-		j.spent.add(last, last.CreationTimestamp.Time, earlier(endOf(pod, now), j.end()))
+		j.spent.add(last, last.CreationTimestamp.Time, moment.Earlier(endOf(pod, now), j.end()))
 	case last != nil:
 		j.workflowPods[pod.UID] = pod
 	case j.pod == nil || j.pod.UID != pod.UID:
@@ -218,21 +210,13 @@ func endOf(pod *engine.Object, now time.Time) (end time.Time) {
 			break
 		}
 	}
-	return earlier(end, now)
-}
-
-// earlier returns the earlier of two times, of which a zero one does not count.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
+	return moment.Earlier(end, now)
 }
 
 func (j *job) hasStarted() bool { return arc.JobOf(j.runner).Assigned }
 
 // end returns the zero time while both the runner and its pod are there.
-func (j *job) end() time.Time { return earlier(j.podEndedAt, j.goneAt) }
+func (j *job) end() time.Time { return moment.Earlier(j.podEndedAt, j.goneAt) }
 
 // close lets go of a job's objects, and of the job itself unless its runner is still there.
 func (l *ledger) close(j *job) {
@@ -240,39 +224,4 @@ func (l *ledger) close(j *job) {
 		delete(l.byRunner, j.ref)
 	}
 	*j = job{ref: j.ref, goneAt: j.goneAt, isClosed: true}
-}
-
-// withAncestors returns the cached objects, together with a runner and those of its ancestors that have been deleted.
-func (l *ledger) withAncestors(runner *engine.Object, now time.Time) arc.Objects {
-	objects := lifecycle.Replace(l.objects, runner)
-	revive := func(ref arc.Ref) {
-		if found, ok := l.deleted[ref]; ok {
-			objects, l.deleted[ref] = lifecycle.Replace(objects, found.object), tombstone{object: found.object, at: now}
-		}
-	}
-	for child := runner; child != nil; {
-		link, ok := arc.LinkOf(child)
-		if ok && !link.Reaches(objects.Get(link.Parent)) {
-			revive(link.Parent)
-		}
-		child = objects.Get(link.Parent)
-	}
-	if namespace := (arc.Ref{Kind: arc.Namespace, Name: runner.Namespace}); objects.Get(namespace) == nil {
-		revive(namespace)
-	}
-	return objects
-}
-
-// sweep forgets the pods whose runner never came, and the deleted objects that no job needs.
-func (l *ledger) sweep(now time.Time) {
-	for _, j := range l.byRunner {
-		switch isEmpty := len(j.workflowPods) == 0 && (j.pod == nil || !j.podEndedAt.IsZero()); {
-		case j.isClosed:
-		case j.runner != nil && len(l.deleted) > 0:
-			l.withAncestors(j.runner, now) // That marks them as needed.
-		case j.runner == nil && isEmpty && now.Sub(j.podEndedAt) > keepUnclaimed:
-			l.close(j)
-		}
-	}
-	maps.DeleteFunc(l.deleted, func(_ arc.Ref, found tombstone) bool { return now.Sub(found.at) > keepUnclaimed })
 }

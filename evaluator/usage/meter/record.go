@@ -1,8 +1,8 @@
 package meter
 
 import (
+	"bytes"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,8 +73,9 @@ func (j *job) record(runnerSet string, labels map[string]string) usage.Record {
 	return record
 }
 
-// lineOf returns a record as one line that is safe to show on a terminal.
+// lineOf returns a record as one line that is safe to show. It must be written in one piece, because the log may share its output.
 func lineOf(record usage.Record) []byte {
-	text, _ := json.Marshal(record) // The figures are finite, and the times are of this age.
-	return fmt.Appendln(nil, sanitize.JSON(string(text)))
+	var line bytes.Buffer
+	_ = sanitize.NewJSONEncoder(&line).Encode(record) // The figures are finite, and the times are of this age.
+	return line.Bytes()
 }
