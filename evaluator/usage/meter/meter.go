@@ -60,6 +60,11 @@ type Config struct {
 // Until. It is zero if no leader is known.
 type Shift struct{ From, Elected, Until time.Time }
 
+// covers reports whether the leader has seen a job end, and has then led for longer than the margin.
+func (s Shift) covers(end time.Time, margin time.Duration) bool {
+	return !end.Before(s.From) && min(s.Until.Sub(end), s.Until.Sub(s.Elected)) > margin
+}
+
 // Meter accounts for the jobs that one replica sees.
 type Meter struct {
 	Config
@@ -157,7 +162,7 @@ func (m *Meter) queueDue(now time.Time) {
 		// A leader that has only just started cannot know of this job, even if its predecessor died before printing the record.
 		isUnknownToLeader := j.endSeenAt.Before(other.From)
 		switch age := now.Sub(j.endSeenAt); {
-		case age >= settleTime && m.ledger.endedUnseen(j), !isUnknownToLeader && min(other.Until.Sub(j.endSeenAt), other.Until.Sub(other.Elected)) > leaderMargin:
+		case age >= settleTime && m.ledger.endedUnseen(j), other.covers(j.endSeenAt, leaderMargin):
 			delete(m.ended, j)
 			m.ledger.close(j)
 		case (leads || isUnknownToLeader) && age >= settleTime || age >= maxHold:
@@ -170,7 +175,7 @@ func (m *Meter) flush(ctx context.Context) {
 	m.mutex.Lock()
 	ended, other := maps.Clone(m.ended), m.OtherLeader()
 	maps.DeleteFunc(ended, func(j *job, _ bool) bool {
-		return !m.hasLed && !j.endSeenAt.Before(other.From) && other.Until.Sub(j.endSeenAt) > settleTime+tick
+		return !m.hasLed && other.covers(j.endSeenAt, settleTime+tick) || m.ledger.endedUnseen(j)
 	})
 	m.mutex.Unlock()
 	for j := range ended {
