@@ -3,7 +3,7 @@ FUZZTIME ?= 10m
 ARGS     ?=
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint generate baseline verify vuln fuzz bench bench-fleet bench-burst bench-evictions bench-tenants bench-policies bench-runs bench-usage soak dist image clean
+.PHONY: help build demo test e2e lint generate baseline verify vuln fuzz bench bench-fleet bench-burst bench-evictions bench-tenants bench-policies bench-runs bench-usage soak dist image clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@ / { printf "\n%s\n", substr($$0, 5) } \
@@ -22,6 +22,9 @@ demo: ## Watch arcmeta work on a throwaway API server
 test: ## Run every test, with the race detector; ARGS go to go test
 	@for tool in kube-apiserver helm promtool actionlint; do hack/tool.sh $$tool >/dev/null || exit; done
 	go test -race -count=1 -parallel=4 -timeout=30m $(ARGS) ./...
+
+e2e: ## Test the image and the chart on the cluster that E2E_KUBECONFIG names
+	@go run ./test/e2e
 
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...

@@ -45,7 +45,9 @@ func Main(m interface{ Run() int }) {
 // run in any case, also after a failure or an interrupt.
 func Run(body func(T)) {
 	silenceLibraries()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Ctrl-C also ends a program that reads the output, such as tee. The next line must not kill this one before its cleanups.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	process.ctx = ctx
 	runInGoroutine(func() { body(process) })
 	interrupted := ctx.Err() != nil

@@ -24,7 +24,10 @@ func newObject(kind, namespace, name string, owner *Object, labels, annotations 
 	return o
 }
 
-func podSpec(container string) fields {
+func (a *ARC) podSpec(container string) fields {
+	if a.PodSpec != nil {
+		return a.PodSpec
+	}
 	return fields{"restartPolicy": "Never", "containers": []any{fields{"name": container, "image": "registry.example/" + container}}}
 }
 

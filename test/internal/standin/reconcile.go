@@ -200,7 +200,7 @@ func (a *ARC) listenerChildren(listener *Object) []*Object {
 		newObject("Secret", a.ARCNamespace, name+"-proxy", listener, nil, nil, nil),
 		newObject("Secret", a.ARCNamespace, name+"-config", listener, stringMapAt(listener, "spec", "configSecretMetadata", "labels"),
 			stringMapAt(listener, "spec", "configSecretMetadata", "annotations"), fields{"stringData": fields{"config.json": "top-secret"}}),
-		newObject("Pod", a.ARCNamespace, name, listener, labels, nil, fields{"spec": podSpec("listener")}),
+		newObject("Pod", a.ARCNamespace, name, listener, labels, nil, fields{"spec": a.podSpec("listener")}),
 	}
 }
 

@@ -32,7 +32,7 @@ func (a *ARC) create(t rig.T, o *Object) *Object {
 func (a *ARC) AddRunnerSet(t rig.T, name string, labels map[string]string) *Object {
 	t.Helper()
 	runnerSet := a.create(t, newObject("AutoscalingRunnerSet", a.Namespace, name, nil, labels, nil, fields{
-		"spec": fields{"githubConfigUrl": "https://github.com/acme", "template": fields{"spec": podSpec("runner")}},
+		"spec": fields{"githubConfigUrl": "https://github.com/acme", "template": fields{"spec": a.podSpec("runner")}},
 	}))
 	a.AwaitListener(t, name)
 	return runnerSet
@@ -111,7 +111,7 @@ func (a *ARC) TryRunnerOf(t rig.T, set *Object) Runner {
 func (a *ARC) RunnerPod(runner *Object) *Object {
 	return newObject("Pod", a.Namespace, runner.GetName(), runner,
 		mergeMaps(runner.GetLabels(), stringMapAt(runner, "spec", "metadata", "labels"), stringMap{"actions-ephemeral-runner": "True"}),
-		mergeMaps(runner.GetAnnotations(), stringMapAt(runner, "spec", "metadata", "annotations")), fields{"spec": podSpec("runner")})
+		mergeMaps(runner.GetAnnotations(), stringMapAt(runner, "spec", "metadata", "annotations")), fields{"spec": a.podSpec("runner")})
 }
 
 // markFailed writes the status that ARC gives a runner whose pod was refused, and returns the runner.
@@ -154,12 +154,12 @@ func (a *ARC) StartJob(t rig.T, r Runner, repository string) {
 
 // WorkflowPod returns the pod that the container hooks would create for a runner. It does not create it.
 func (a *ARC) WorkflowPod(runner string) *Object {
-	return newObject("Pod", a.Namespace, runner+"-workflow", nil, stringMap{"runner-pod": runner}, nil, fields{"spec": podSpec("job")})
+	return newObject("Pod", a.Namespace, runner+"-workflow", nil, stringMap{"runner-pod": runner}, nil, fields{"spec": a.podSpec("job")})
 }
 
 // StepPod returns the pod that Kubernetes would create for a step's Job. It does not create it.
 func (a *ARC) StepPod(job *Object) *Object {
-	return newObject("Pod", a.Namespace, job.GetName()+"-x", job, nil, nil, fields{"spec": podSpec("job")})
+	return newObject("Pod", a.Namespace, job.GetName()+"-x", job, nil, nil, fields{"spec": a.podSpec("job")})
 }
 
 // RunHooks creates what the container hooks create for a job: a workflow pod, a Secret, and a step's Job with its pod.
@@ -170,7 +170,7 @@ func (a *ARC) RunHooks(t rig.T, r Runner) *Object {
 	runnerLabel := stringMap{"runner-pod": r.GetName()}
 	a.create(t, newObject("Secret", a.Namespace, r.GetName()+"-secret-0a1b2c3d", nil, runnerLabel, nil, nil))
 	job := a.create(t, newObject("Job", a.Namespace, r.GetName()+"-step-0a1b2c3d", nil, runnerLabel, nil,
-		fields{"spec": fields{"template": fields{"spec": podSpec("job")}}}))
+		fields{"spec": fields{"template": fields{"spec": a.podSpec("job")}}}))
 	a.create(t, a.StepPod(job))
 	return pod
 }

@@ -63,6 +63,9 @@ type ARC struct {
 	Version                 Version
 	Namespace, ARCNamespace string
 	Client                  dynamic.Interface
+	// PodSpec, if it is set before the first runner set is added, is the spec of every pod. A cluster with a node needs it,
+	// because the usual images do not exist.
+	PodSpec map[string]any
 
 	// stores are the caches of the informers.
 	stores map[storeKey]cache.Store
