@@ -88,5 +88,18 @@ dist: ## Build the release archives into dist/
 image: ## Build the container image
 	go run ./hack/release image $(ARGS)
 
+# These three read VERSION and REPOSITORY from the environment, so that neither make nor the shell interprets a tag's name.
+.PHONY: check-version publish github-release
+
+check-version: ## Fail unless VERSION, such as v1.2.3, is the chart's version
+	go run ./hack/release check-version
+
+publish: ## Build the release VERSION, push its image and chart to REPOSITORY, and sign everything
+	go run ./hack/release publish $(ARGS)
+
+github-release: ## Make the GitHub release VERSION from what publish left in dist/
+	case "$$VERSION" in *-*) prerelease=true ;; *) prerelease=false ;; esac; \
+		gh release create --verify-tag --prerelease=$$prerelease --notes-file dist/notes.md -- "$$VERSION" dist/arcmeta* dist/checksums.txt*
+
 clean: ## Remove what was built and downloaded
 	rm -rf bin dist .cache

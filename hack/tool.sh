@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints the path of a program that the tests or the linters need, after
-# installing it under .cache/ if it is missing. Several copies can run at once.
+# Prints the path of a program that the tests, the linters or a release need,
+# after installing it under .cache/ if it is missing. Several copies can run at once.
 set -euo pipefail
 
 KUBERNETES=1.34
@@ -10,6 +10,8 @@ GOLANGCI_LINT=2.12.2
 ACTIONLINT=1.7.12
 GOVULNCHECK=v1.11.0
 PROMETHEUS=v0.305.0
+COSIGN=3.0.4
+SYFT=1.44.0
 
 cache=$(cd "$(dirname "$0")/.." && pwd)/.cache/tools
 name=${1:-}
@@ -66,6 +68,8 @@ get_actionlint() {
 	from_conda "actionlint=$ACTIONLINT" || from_go "github.com/rhysd/actionlint/cmd/actionlint@v$ACTIONLINT"
 }
 get_govulncheck() { from_go "golang.org/x/vuln/cmd/govulncheck@$GOVULNCHECK"; }
+get_cosign() { from_conda "cosign=$COSIGN" || from_go "github.com/sigstore/cosign/v3/cmd/cosign@v$COSIGN"; }
+get_syft() { from_conda "syft=$SYFT" || from_go "github.com/anchore/syft/cmd/syft@v$SYFT"; }
 get_promtool() {
 	from_debian promtool prometheus || from_go_build github.com/prometheus/prometheus/cmd/promtool "$PROMETHEUS"
 }
@@ -111,5 +115,7 @@ golangci-lint) command -v golangci-lint || cached "golangci-lint-$GOLANGCI_LINT"
 actionlint) command -v actionlint || cached "actionlint-$ACTIONLINT" get_actionlint ;;
 govulncheck) command -v govulncheck || cached "govulncheck-$GOVULNCHECK" get_govulncheck ;;
 promtool) command -v promtool || cached promtool get_promtool ;;
-*) die "usage: $0 etcd|kube-apiserver|kubectl|helm|promtool|golangci-lint|actionlint|govulncheck" ;;
+cosign) command -v cosign || cached "cosign-$COSIGN" get_cosign ;;
+syft) command -v syft || cached "syft-$SYFT" get_syft ;;
+*) die "usage: $0 etcd|kube-apiserver|kubectl|helm|promtool|golangci-lint|actionlint|govulncheck|cosign|syft" ;;
 esac

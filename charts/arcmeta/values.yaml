@@ -1,7 +1,7 @@
 # docs/install.md explains how to install the chart, and docs/glossary.md explains the terms used here.
 
 image:
-  # The repository to which you pushed or loaded the image. No image is published.
+  # The repository of the image. A published chart names its own, and also knows the digest of its appVersion there.
   repository: arcmeta
   # If the tag is empty, the chart's appVersion is used.
   tag: ""

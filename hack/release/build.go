@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -57,7 +58,7 @@ func (r *release) fileName(p platform, extension string) string {
 	return fmt.Sprintf("arcmeta_%s_%s_%s%s", r.version, p.os, p.arch, extension)
 }
 
-// write puts a file into the output folder, and prints its path.
+// write puts a file into the output folder, notes its checksum, and prints its path.
 func (r *release) write(name string, data []byte) error {
 	if err := os.MkdirAll(r.out, 0o755); err != nil {
 		return err
@@ -66,6 +67,7 @@ func (r *release) write(name string, data []byte) error {
 	if err := os.WriteFile(path, data, 0o644); err != nil {
 		return err
 	}
+	r.checksums = fmt.Appendf(r.checksums, "%x  %s\n", sha256.Sum256(data), name)
 	_, err := fmt.Fprintln(r.stdout, path)
 	return err
 }

@@ -6,15 +6,23 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 )
 
-// dist writes an archive for each platform, and checksums.txt in the format that "sha256sum --check" reads.
+const checksumsFile = "checksums.txt"
+
+// dist writes the archives and their checksums.
 func (r *release) dist(ctx context.Context) error {
-	var checksums []byte
+	if err := r.writeArchives(ctx); err != nil {
+		return err
+	}
+	return r.write(checksumsFile, r.checksums)
+}
+
+// writeArchives writes an archive of the CLI for each platform.
+func (r *release) writeArchives(ctx context.Context) error {
 	for _, p := range r.platforms {
 		binary, err := r.build(ctx, p)
 		if err != nil {
@@ -31,9 +39,8 @@ func (r *release) dist(ctx context.Context) error {
 		if err := r.write(name, archive.Bytes()); err != nil {
 			return err
 		}
-		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive.Bytes()), name)
 	}
-	return r.write("checksums.txt", checksums)
+	return nil
 }
 
 // writeTarGz packs the binary as a .tar.gz archive. The image uses the same archive as its only layer.

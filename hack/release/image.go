@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -16,7 +14,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-	"gopkg.in/yaml.v3"
 )
 
 // image builds the image for each platform, and writes a tarball of each or pushes them under one tag.
@@ -30,22 +27,18 @@ func (r *release) image(ctx context.Context, tagText string, push bool) error {
 			return fmt.Errorf("the image runs on Linux only, not on %s", p)
 		}
 	}
-	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	if push {
+		_, err := r.pushImage(ctx, tag, r.platforms)
+		return err
+	}
 	for _, p := range r.platforms {
 		image, err := r.buildImage(ctx, p)
 		if err != nil {
 			return err
 		}
-		if push {
-			index = mutate.AppendManifests(index, mutate.IndexAddendum{
-				Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: p.os, Architecture: p.arch}},
-			})
-		} else if err := r.writeImage(p, tag, image); err != nil {
+		if err := r.writeImage(p, tag, image); err != nil {
 			return err
 		}
-	}
-	if push {
-		return r.push(ctx, tag, index)
 	}
 	return nil
 }
@@ -63,16 +56,9 @@ func (r *release) parseTag(text string, push bool) (name.Tag, error) {
 	if text != "" {
 		return name.NewTag(text)
 	}
-	path := filepath.Join(r.root, "charts", "arcmeta", "Chart.yaml")
-	data, err := os.ReadFile(path)
+	chart, err := r.readChart()
 	if err != nil {
 		return name.Tag{}, err
-	}
-	var chart struct {
-		AppVersion string `yaml:"appVersion"`
-	}
-	if err := yaml.Unmarshal(data, &chart); err != nil {
-		return name.Tag{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return name.NewTag("arcmeta:" + chart.AppVersion)
 }
@@ -117,16 +103,27 @@ func (r *release) writeImage(p platform, tag name.Tag, image v1.Image) error {
 	return r.write(r.fileName(p, ".image.tar"), archive.Bytes())
 }
 
-// push uploads the images with the credentials of "docker login" or "podman login", and prints the name with its
-// digest.
-func (r *release) push(ctx context.Context, tag name.Tag, index v1.ImageIndex) error {
+// pushImage builds the image for each platform, and uploads them under one tag with the credentials of "docker login" or
+// "podman login". It prints and returns the name with its digest.
+func (r *release) pushImage(ctx context.Context, tag name.Tag, platforms []platform) (string, error) {
+	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	for _, p := range platforms {
+		image, err := r.buildImage(ctx, p)
+		if err != nil {
+			return "", err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: p.os, Architecture: p.arch}},
+		})
+	}
 	if err := remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return fmt.Errorf("pushing %s: %w", tag, err)
+		return "", fmt.Errorf("pushing %s: %w", tag, err)
 	}
 	digest, err := index.Digest()
 	if err != nil {
-		return err
+		return "", err
 	}
-	_, err = fmt.Fprintf(r.stdout, "%s@%s\n", tag, digest)
-	return err
+	pushed := fmt.Sprintf("%s@%s", tag, digest)
+	_, err = fmt.Fprintln(r.stdout, pushed)
+	return pushed, err
 }

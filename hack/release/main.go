@@ -1,9 +1,11 @@
 // Release packages arcmeta. Run it from the root of the checkout:
 //
-//	go run ./hack/release dist    archives of the CLI, with checksums
-//	go run ./hack/release image   the container image, as tarballs or pushed
+//	go run ./hack/release dist            archives of the CLI, with checksums
+//	go run ./hack/release image           the container image, as tarballs or pushed
+//	go run ./hack/release check-version   whether the version is the chart's
+//	go run ./hack/release publish         a whole release, pushed and signed
 //
-// The output is reproducible: the same source, version and Go release always give the same bytes.
+// The archives and the image are reproducible: the same source, version and Go release always give the same bytes.
 package main
 
 import (
@@ -27,13 +29,17 @@ var fixedTime = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 // validVersion allows only the characters that are safe in a file name and in a linker flag.
 var validVersion = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]*$`)
 
-// release holds the settings that the commands dist and image share.
+var errUsage = errors.New("usage: go run ./hack/release dist|image|check-version|publish [flags]; -h lists the flags")
+
+// release holds the settings that the commands share.
 type release struct {
 	// root is the folder of the checkout, and out the folder to write to.
 	root, out string
 	version   string
 	platforms []platform
 	stdout    io.Writer
+	// checksums has a line for each file that has been written, in the format that "sha256sum --check" reads.
+	checksums []byte
 }
 
 func main() {
@@ -48,20 +54,31 @@ func main() {
 
 // run runs one command line on the checkout in the folder root.
 func run(ctx context.Context, root string, args []string, stdout io.Writer) error {
-	if len(args) == 0 || args[0] != "dist" && args[0] != "image" {
-		return errors.New("usage: go run ./hack/release dist|image [flags]; -h lists the flags")
+	if len(args) == 0 {
+		return errUsage
 	}
 	r := release{root: root, stdout: stdout}
 	flags := flag.NewFlagSet(args[0], flag.ContinueOnError)
 	flags.StringVar(&r.out, "out", "dist", "the `folder` to write into")
 	flags.StringVar(&r.version, "version", defaultVersion(ctx, root), "the version that the binary reports")
 
-	command, platforms := r.dist, "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
-	if args[0] == "image" {
+	var command func(context.Context) error
+	platforms := "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
+	switch args[0] {
+	case "dist":
+		command = r.dist
+	case "image":
 		tag := flags.String("tag", "", "the image's `name:tag` (default: the one that the chart uses)")
 		push := flags.Bool("push", false, "push to the registry that -tag names, instead of writing tarballs")
 		command = func(ctx context.Context) error { return r.image(ctx, *tag, *push) }
 		platforms = "linux/amd64,linux/arm64"
+	case "check-version":
+		command = func(context.Context) error { return r.checkVersion() }
+	case "publish":
+		repository := flags.String("repository", os.Getenv("REPOSITORY"), "the `REGISTRY/PATH` of the image; the chart goes to charts/arcmeta below it")
+		command = func(ctx context.Context) error { return r.publish(ctx, *repository) }
+	default:
+		return errUsage
 	}
 	flags.StringVar(&platforms, "platforms", platforms, "os/arch pairs, separated by commas")
 

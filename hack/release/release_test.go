@@ -83,12 +83,12 @@ func unpack(t *testing.T, r io.Reader) []byte {
 	return binary
 }
 
-// wantVersion runs the binary, and checks that it prints the version that runRelease gave it.
-func wantVersion(t *testing.T, binary []byte) {
+// wantVersion runs the binary, and checks that it prints the version that the release gave it.
+func wantVersion(t *testing.T, binary []byte, version string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "arcmeta")
 	check(t, os.WriteFile(path, binary, 0o700))
-	if output, err := exec.Command(path).CombinedOutput(); err != nil || string(output) != "v1.2.3" {
+	if output, err := exec.Command(path).CombinedOutput(); err != nil || string(output) != version {
 		t.Errorf("the binary printed %q (%v)", output, err)
 	}
 }
@@ -108,7 +108,7 @@ func TestDistWritesReproducibleArchivesWithChecksums(t *testing.T) {
 
 	plain, err := gzip.NewReader(bytes.NewReader(read(t, out, native)))
 	check(t, err)
-	wantVersion(t, unpack(t, plain))
+	wantVersion(t, unpack(t, plain), "v1.2.3")
 
 	zipped, err := zip.OpenReader(filepath.Join(out, windows))
 	check(t, err)
@@ -121,7 +121,7 @@ func TestDistWritesReproducibleArchivesWithChecksums(t *testing.T) {
 }
 
 // checkImage checks that an image is valid, does not run as root, and contains only a statically linked binary.
-func checkImage(t *testing.T, image v1.Image) {
+func checkImage(t *testing.T, image v1.Image, version string) {
 	t.Helper()
 	check(t, validate.Image(image))
 	file, err := image.ConfigFile()
@@ -139,7 +139,7 @@ func checkImage(t *testing.T, image v1.Image) {
 		t.Error("the binary needs a dynamic loader, which the image lacks")
 	}
 	if host == linux {
-		wantVersion(t, binary)
+		wantVersion(t, binary, version)
 	}
 }
 
@@ -150,7 +150,7 @@ func TestTheImageTarballIsReproducibleAndNamedAsTheChartExpects(t *testing.T) {
 	check(t, err)
 	image, err := tarball.ImageFromPath(filepath.Join(out, file), &tag)
 	check(t, err)
-	checkImage(t, image)
+	checkImage(t, image, "v1.2.3")
 	if again, _ := runRelease(t, args...); !bytes.Equal(read(t, again, file), read(t, out, file)) {
 		t.Error("another copy of the source gave another image")
 	}
@@ -173,7 +173,7 @@ func TestTheImageIsPushedWhereTheUserSays(t *testing.T) {
 		check(t, err)
 		image, err := remote.Image(reference, remote.WithPlatform(v1.Platform{OS: linux.os, Architecture: linux.arch}))
 		check(t, err)
-		checkImage(t, image)
+		checkImage(t, image, "v1.2.3")
 	}
 }
 

@@ -29,9 +29,19 @@ switch from one to the other, neither has to take over a Secret that the other o
 {{ include "arcmeta.name" . }}-webhook-{{ ternary "tls" "cert" .Values.webhook.certManager.enabled }}
 {{- end }}
 
+{{/*
+A published chart has its image, with the digest, in an annotation, so that the chart's signature covers the image. As a
+default value the digest would override a user's tag, and "helm upgrade --reuse-values" would keep the old image.
+*/}}
 {{- define "arcmeta.image" -}}
 {{- with .Values.image -}}
-{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- $tagged := printf "%s:%s" .repository (.tag | default $.Chart.AppVersion) -}}
+{{- $published := index $.Chart.Annotations "arcmeta.dev/image" -}}
+{{- if .digest -}}
+{{ .repository }}@{{ .digest }}
+{{- else -}}
+{{ ternary $published $tagged (hasPrefix (print $tagged "@") $published) }}
+{{- end -}}
 {{- end -}}
 {{- end }}
 
