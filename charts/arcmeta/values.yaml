@@ -34,7 +34,7 @@ github:
 
 usage:
   # Whether the leader logs a record of each job, and serves metrics about jobs. Both name repositories and workflows.
-  # docs/recipes-chargeback.md goes from here to a month's report.
+  # docs/chargeback.md goes from here to a month's report.
   enabled: false
   # The pod labels by which those metrics are split, such as [acme.example/team].
   labels: []

@@ -125,7 +125,7 @@ func checkConsoleBlock(t *testing.T, block string) {
 // of a recipe or of the README must be such a copy, because TestExamples runs the tests of the files.
 func TestRecipesShowTheExamples(t *testing.T) {
 	copies := 0
-	for _, page := range append(must(filepath.Glob(repositoryRoot+"/docs/recipes*.md")), repositoryRoot+"/README.md") {
+	for _, page := range append(must(filepath.Glob(repositoryRoot+"/docs/recipes*.md")), repositoryRoot+"/README.md", repositoryRoot+"/docs/eviction.md", repositoryRoot+"/docs/chargeback.md") {
 		for _, block := range codeBlock.FindAllStringSubmatch(readFile(page), -1) {
 			content := block[2]
 			name := fileNameComment.FindStringSubmatch(content)

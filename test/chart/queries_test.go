@@ -64,7 +64,7 @@ func dashboardQueries(t *testing.T) (rules []recordingRule) {
 
 // recipeQueries returns the queries of the chargeback recipe. The first is named "recipe1".
 func recipeQueries(t *testing.T) (rules []recordingRule) {
-	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "recipes-chargeback.md"))
+	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "chargeback.md"))
 	must(t, err)
 	for i, block := range regexp.MustCompile("(?s)```promql\n(.*?)```").FindAllSubmatch(page, -1) {
 		rules = append(rules, recordingRule{fmt.Sprint("recipe", i+1), string(block[1])})
