@@ -1,4 +1,4 @@
-# docs/install.md explains how to install the chart, and docs/glossary.md explains the terms used here.
+# docs/install.md explains how to install the chart, and docs/policies.md explains the terms used here.
 
 image:
   # The repository of the image. A published chart names its own, and also knows the digest of its appVersion there.

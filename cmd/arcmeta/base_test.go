@@ -115,7 +115,7 @@ func TestExplainAgreesWithEval(t *testing.T) {
 
 // actionlint checks the file, so the page must show exactly that.
 func TestTheRecipeShowsTheWorkflowFile(t *testing.T) {
-	wantText(t, readFile(repositoryRoot+"/docs/recipes-gitops.md"), "```yaml\n"+readFile(repositoryRoot+"/docs/pull-request-gate.yaml")+"```\n")
+	wantText(t, readFile(repositoryRoot+"/docs/previews.md"), "```yaml\n"+readFile(repositoryRoot+"/docs/pull-request-gate.yaml")+"```\n")
 }
 
 func TestTheGateRendersBothSides(t *testing.T) {

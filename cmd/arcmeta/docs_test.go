@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -125,7 +126,8 @@ func checkConsoleBlock(t *testing.T, block string) {
 // of a recipe or of the README must be such a copy, because TestExamples runs the tests of the files.
 func TestRecipesShowTheExamples(t *testing.T) {
 	copies := 0
-	for _, page := range append(must(filepath.Glob(repositoryRoot+"/docs/recipes*.md")), repositoryRoot+"/README.md", repositoryRoot+"/docs/eviction.md", repositoryRoot+"/docs/chargeback.md") {
+	for _, page := range []string{"README.md", "docs/recipes.md", "docs/eviction.md", "docs/chargeback.md"} {
+		page = filepath.Join(repositoryRoot, page)
 		for _, block := range codeBlock.FindAllStringSubmatch(readFile(page), -1) {
 			content := block[2]
 			name := fileNameComment.FindStringSubmatch(content)
@@ -144,6 +146,32 @@ func TestRecipesShowTheExamples(t *testing.T) {
 	}
 	if copies == 0 {
 		t.Error("no recipe shows an example")
+	}
+}
+
+// Comments, messages and the chart send their readers to pages, which TestDocs does not see.
+func TestPagesThatFilesNameExist(t *testing.T) {
+	pageName := regexp.MustCompile(`\bdocs/[a-z-]+\.md`)
+	repository, mentions := os.DirFS(repositoryRoot), 0
+	for _, folder := range []string{"charts", "cmd", "engine", "evaluator", "examples", "hack", "internal", "policies", "test"} {
+		err := fs.WalkDir(repository, folder, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() || strings.Contains(path, "/testdata/") || strings.HasSuffix(path, "_test.go") {
+				return err
+			}
+			for _, page := range pageName.FindAllString(readFile(filepath.Join(repositoryRoot, path)), -1) {
+				mentions++
+				if _, err := fs.Stat(repository, page); err != nil {
+					t.Errorf("%s names a page that does not exist: %s", path, page)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if mentions == 0 {
+		t.Error("no file names a page")
 	}
 }
 

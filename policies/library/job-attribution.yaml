@@ -14,7 +14,7 @@
 # tell the time that a runner was idle from that of its job.
 #
 # With Cilium, each new combination of labels is a new identity, so exclude these labels
-# from identities: see docs/recipes-reporting.md.
+# from identities: see docs/recipes.md.
 apiVersion: arcmeta.dev/v1alpha1
 kind: ClusterMetadataPolicy
 metadata:

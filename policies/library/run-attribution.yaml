@@ -7,7 +7,7 @@
 # So these keys are for reports, and must not decide what a pod may do.
 #
 # With Cilium, each new combination of labels is a new identity, so exclude this label
-# from identities: see docs/recipes-reporting.md.
+# from identities: see docs/recipes.md.
 apiVersion: arcmeta.dev/v1alpha1
 kind: ClusterMetadataPolicy
 metadata:
