@@ -136,15 +136,16 @@ func (c *compiler) pattern(at path, text string) keys.Pattern {
 // namedKey checks a key that the policy names literally, and adds it to o.named. onKey is set if the key is a map key
 // in the policy and not an item of a list, so that the error points at the right place.
 func (c *compiler) namedKey(o *operations, at path, onKey bool, key string) {
-	if why := c.policy.whyReserved(key); why != "" {
+	switch why, err := c.policy.whyReserved(key), keys.CheckKey(o.field == Labels, key); {
+	case why != "":
 		c.failKey(at, onKey, fmt.Sprintf("the key %s %s", quote(key), why), "")
-	} else if err := keys.CheckKey(o.field == Labels, key); err != nil {
+	case err != nil:
 		c.failKey(at, onKey, fmt.Sprintf("invalid key %s: %v", quote(key), err), "")
-	} else if key == ProtectAnnotation && o.field == Labels {
+	case key == ProtectAnnotation && o.field == Labels:
 		c.failKey(at, onKey, "the key "+quote(key)+" protects a pod only as an annotation", "move it under annotations")
-	} else if key == ProtectAnnotation && c.isOnCreate {
+	case key == ProtectAnnotation && c.isOnCreate:
 		c.failKey(at, onKey, "the key "+quote(key)+" cannot be combined with OnCreate, because it could never be withdrawn", "use apply: Always")
-	} else {
+	default:
 		o.named = append(o.named, key)
 	}
 }

@@ -57,7 +57,8 @@ func mentions(text string) bool {
 		return true
 	}
 	_, tail, _ := strings.Cut(text[max(0, len(text)-len(`{"kind": "`+Kind)):], `{"k`)
-	return tail != "" && strings.HasPrefix(`ind":"`+Kind, strings.ReplaceAll(tail, " ", ""))
+	whole := `ind":"` + Kind
+	return tail != "" && strings.HasPrefix(whole, strings.ReplaceAll(tail, " ", ""))
 }
 
 // find reads each whole JSON object in text, wherever it starts. unquotings says how often the text has been unquoted.

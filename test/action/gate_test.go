@@ -223,7 +223,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	}
 
 	j.with("paths", "--help\nlibrary:x\nrunners\npolicies").want(1, "`\"data\"`")
-	for paths, want := range map[string]string{"..": "must be relative", j.workspace: "must be relative", "runers": "names nothing", " \n": "is empty"} {
+	for paths, want := range map[string]string{"..": "must be relative", j.workspace: "must be relative", "runers": "names nothing", "\n \n": "is empty"} {
 		j.with("paths", paths).want(2, want)
 	}
 }

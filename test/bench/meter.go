@@ -123,8 +123,8 @@ func (l *lab) runShortJobs(jobs int) {
 			return err
 		})
 	}
-	for third := range time.Duration(2) {
-		rig.Sleep(t, time.Until(start.Add((third+1)*whole/3)))
+	for _, after := range []time.Duration{whole / 3, 2 * whole / 3} {
+		rig.Sleep(t, time.Until(start.Add(after)))
 		l.awaitLeader(replicas).Restart(t)
 	}
 	must(t, running.Wait())
