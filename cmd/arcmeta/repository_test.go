@@ -74,6 +74,8 @@ func TestTheGateOnARepository(t *testing.T) {
 		{name: "a folder that is taken off the list", before: kustomized, edit: files{"kustomization.yaml": "resources: [runners]"}, want: "cannot tell what a cluster gets"},
 		{name: "the last file that is taken off a list", before: kustomized, edit: files{"policies/kustomization.yaml": "resources: []"}, want: "cannot tell what a cluster gets"},
 		{name: "a patch of what a remote base may have", before: remote, edit: files{"runners/p": "- {op: add, path: /a, value: 2}"}, want: "remote base"},
+		{name: "another version of a remote base", before: remote, edit: files{"runners/kustomization.yaml": strings.Replace(remote["runners/kustomization.yaml"], "//c", "//c?ref=v2", 1)}, want: "remote base"},
+		{name: "values that do not parse", before: with(kustomized, files{"v/values.yaml": sampleValues + "labels: {cost: a"}), edit: files{"v/values.yaml": sampleValues + "labels: {cost: b"}, want: "v/values.yaml"},
 		{name: "a variable", before: released, edit: files{"ks.yaml": fluxKustomization("path: apps, postBuild: {substitute: {TEAM: data}}")}, want: `"data"`},
 		{
 			name: "a post-renderer", before: released, want: `"data"`,

@@ -73,6 +73,15 @@ func TestSomeChangesWait(t *testing.T) {
 			f.wantApplied("p", "UpToDate")
 		})
 	}
+	scenario(t, "a value for the idle runner goes when the job starts, even while a watch is broken", func(f *fixture) {
+		f.start(podRule("when: '!job.assigned', labels: {set: {evictable: 'true'}}"))
+		f.wantLabel(pod, "evictable", "true")
+		f.api.SetWatches("persistentvolumeclaims", fakeapi.Broken)
+		f.settle()
+		f.startJob(runner)
+		f.settle()
+		f.wantLabel(pod, "evictable", "")
+	})
 	scenario(t, "the keys of a deleted policy stay until the delay ends, unless another policy takes them over", func(f *fixture) {
 		f.withdrawalDelay = 30 * time.Second
 		f.start(podRule(teamAndTier))

@@ -12,6 +12,7 @@ import (
 	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/policies"
+	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
 
 const (
@@ -90,5 +91,36 @@ func TestAHiddenTableIsNoFaultOfAStoredPolicy(t *testing.T) {
 	}
 	if notices := preview.Gaps(); len(notices) != 1 || !strings.Contains(notices[0].Message, "finops/owners: you may not read it") {
 		t.Errorf("got the notices %q", notices)
+	}
+}
+
+func TestProtectionThatDependsOnSomethingHiddenIsUnknown(t *testing.T) {
+	const (
+		protects = "rules: [{name: r, targets: [RunnerPod], annotations: {set: {" + engine.ProtectAnnotation + ": 'true'}}}]"
+		selects  = "namespaceSelector: {matchLabels: {team: web}}, "
+	)
+	for name, c := range map[string]struct {
+		spec                                string
+		hidesPolicies, hidesNamespace, want bool
+	}{
+		"the cluster policies are hidden":              {spec: setsK, hidesPolicies: true, want: true},
+		"a protecting policy reads a hidden Namespace": {spec: selects + protects, hidesNamespace: true, want: true},
+		"only another policy reads it":                 {spec: selects + setsK, hidesNamespace: true},
+		"no policy reads it":                           {spec: protects, hidesNamespace: true},
+		"nothing is hidden":                            {spec: selects + protects},
+	} {
+		set := arc.SampleRunnerSet("ci")
+		pod, family := arc.SampleChild(set, v1alpha1.RunnerPod, engine.Job{Repository: "acme/api"})
+		preview := newPreview(t, Input{Objects: append(family, set), Stored: policyWithSpec(t, "p", c.spec), Hidden: &Hidden{
+			Policy:    func(string) bool { return c.hidesPolicies },
+			Namespace: func(string) bool { return c.hidesNamespace },
+		}})
+		result, err := preview.Explain(t.Context(), pod)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := preview.Background(t.Context(), result.Lineage).ProtectionIsUnknown; got != c.want {
+			t.Errorf("%s: the protection is unknown: %t, want %t", name, got, c.want)
+		}
 	}
 }

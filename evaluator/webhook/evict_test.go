@@ -6,11 +6,17 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/arc"
+	"arcmeta.dev/arcmeta/evaluator/internal/fakeapi"
+	"arcmeta.dev/arcmeta/evaluator/internal/holds"
+	"arcmeta.dev/arcmeta/evaluator/internal/kubeclient"
 	"arcmeta.dev/arcmeta/evaluator/internal/objectcache"
+	"arcmeta.dev/arcmeta/evaluator/internal/policycache"
 	"arcmeta.dev/arcmeta/evaluator/internal/probe"
 	"arcmeta.dev/arcmeta/policies/v1alpha1"
 )
@@ -83,4 +89,34 @@ func TestOnlyTheGuardAnswersTheProbeOfAnEviction(t *testing.T) {
 	for path, denial := range map[string]string{"/evict": probe.Answer, "/validate": "", "/mutate": ""} {
 		wantDenial(t, post(t, handlerOf(sampleMutator(protectingSpec, failingRead)), path, review), denial)
 	}
+}
+
+func TestWhileAWatchIsBrokenTheGuardReadsAPodThatItHasNeverSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := fakeapi.New()
+		api.Create(fakeapi.Parse(policyJSON(protectingSpec)))
+		client, err := kubeclient.New(api.Config())
+		if err != nil {
+			t.Fatal(err)
+		}
+		m := sampleMutator(protectingSpec, nil)
+		m.objects = objectcache.New(client, objectcache.Scope{})
+		m.policies = policycache.New(client, m.objects, policycache.Options{})
+		m.holds = holds.New(m.objects, m.policies, func() {})
+		go func() { _ = m.objects.Start(t.Context()) }()
+		go func() { _ = m.policies.Start(t.Context()) }()
+		<-m.policies.Synced()
+
+		// Only reads show this family, as if it had been made after the watches broke.
+		runnerSet := arc.SampleRunnerSet("ci")
+		pod, family := arc.SampleChild(runnerSet, v1alpha1.RunnerPod, engine.Job{Repository: "acme/api"})
+		m.apiServer = cacheReader{cache: objectcache.Of(objectcache.Scope{}, append(family, runnerSet)...)}
+		handler := handlerOf(m)
+		wantDenial(t, post(t, handler, "/evict", evicting(pod.Name)), "")
+
+		api.SetWatches("pods", fakeapi.Broken)
+		api.SetWatches("ephemeralrunners", fakeapi.Broken)
+		time.Sleep(time.Minute)
+		wantDenial(t, post(t, handler, "/evict", evicting(pod.Name)), "protects this pod")
+	})
 }

@@ -247,3 +247,69 @@ func TestWhatAReplicaThatDoesNotLeadPrints(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepPodCountsWhetherItComesBeforeItsJobOrAfter(t *testing.T) {
+	step := changed(workflow, func(o *engine.Object) { o.APIVersion, o.Kind, o.Name, o.UID = "batch/v1", "Job", "r-step-1", "step" })
+	stepPod := changed(workflow, func(o *engine.Object) {
+		o.Name, o.OwnerReferences = "r-step-1-abcde", []metav1.OwnerReference{{APIVersion: step.APIVersion, Kind: step.Kind, Name: step.Name, UID: step.UID}}
+	})
+	for _, order := range [][2]*engine.Object{{step, stepPod}, {stepPod, step}} {
+		r := newRig()
+		r.play(event{0, nil, runnerPod}, event{10, nil, busy}, event{20, nil, order[0]}, event{21, nil, order[1]}, event{50, stepPod, nil}, event{70, runnerPod, endedPod})
+		if diff := cmp.Diff([]usage.Record{wholeJob}, r.records(t)); diff != "" {
+			t.Errorf("with the %s first (-want +got):\n%s", order[0].Kind, diff)
+		}
+	}
+}
+
+func TestJobInfoHasThePodsOfAJobUntilItEnds(t *testing.T) {
+	r := newRig()
+	for _, step := range []struct {
+		event
+		want []string
+	}{
+		{event{0, nil, idle}, nil},
+		{event{0, nil, runnerPod}, nil},
+		{event{10, idle, busy}, []string{"r"}},
+		{event{20, nil, workflow}, []string{"r", "r-workflow"}},
+		// This end is too recent for a record, so the ledger still has the workflow pod.
+		{event{3600, runnerPod, endedPod}, nil},
+	} {
+		r.play(step.event)
+		r.records(t)
+		var got []string
+		for _, pod := range r.runningPods() {
+			if got = append(got, pod.Name); pod.Job.Repository != "acme/api" || !slices.Equal(pod.Series, []string{"linux", "s", ""}) {
+				t.Errorf("got the pod %+v", pod)
+			}
+		}
+		if slices.Sort(got); !slices.Equal(got, step.want) {
+			t.Errorf("at second %d the pods are %q, want %q", step.second, got, step.want)
+		}
+	}
+}
+
+func TestWhatAReplicaPrintsWhenItStops(t *testing.T) {
+	const end = 3600 // That is too recent for a record to be due.
+	for name, c := range map[string]struct {
+		leads bool
+		other Shift
+		want  int
+	}{
+		"it leads":                             {leads: true, want: 1},
+		"the leader has had the time":          {other: Shift{From: at(0), Until: at(end + 3)}},
+		"the leader may have died before that": {other: Shift{From: at(0), Until: at(end + 1)}, want: 1},
+		"the leader has started after the job": {other: Shift{From: at(end + 1), Until: at(end + 3)}, want: 1},
+	} {
+		r := newRig()
+		r.leads, r.other = c.leads, c.other
+		r.play(event{0, nil, runnerPod}, event{10, nil, busy}, event{end, busy, nil})
+		if got := r.records(t); len(got) > 0 {
+			t.Fatalf("%s: before the stop, the records are %+v", name, got)
+		}
+		r.flush(t.Context())
+		if got := r.records(t); len(got) != c.want || c.want > 0 && got[0].Labels["team"] != "acme-api" {
+			t.Errorf("%s: the records are %+v, want %d", name, got, c.want)
+		}
+	}
+}

@@ -210,6 +210,19 @@ var buildCases = []struct {
 		want:  []string{"prod/linux a=base"}, gaps: []string{"never runs"},
 	},
 	{
+		name: "so is a folder of plugins",
+		files: tree{
+			"set.yaml": linux, "kustomization.yaml": "resources: [set.yaml]\nnamespace: prod\ntransformers: [more]",
+			"more/kustomization.yaml": "resources: [t.yaml]", "more/t.yaml": "{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: t}, prefix: a-}",
+		},
+		want: []string{"prod/linux a=base"}, gaps: []string{"takes plugins from a folder"},
+	},
+	{
+		name:  "a chart in a kustomization is a gap, and the rest is built",
+		files: tree{"set.yaml": linux, "kustomization.yaml": "resources: [set.yaml]\nnamespace: prod\nhelmCharts: [{name: gha-runner-scale-set}]"},
+		want:  []string{"prod/linux a=base"}, gaps: []string{"helmCharts entry"},
+	},
+	{
 		name:  "a label that is no string gets a notice",
 		files: tree{"set.yaml": linux, "kustomization.yaml": "resources: [set.yaml]\npatches: [{target: {name: linux}, patch: '- {op: add, path: /metadata/labels/b, value: 7}'}]"},
 		want:  []string{"ci/linux a=base b=7"}, notice: "need quotes: metadata.labels.b",
@@ -246,6 +259,20 @@ var buildCases = []struct {
 		name:  "so is a default that a source outside the input can override",
 		files: tree{"apps/set.yaml": runnerSet("linux", "a: '${TEAM:=web}'"), "ks.yaml": flux("a", "path: apps, postBuild: {substituteFrom: [{kind: Secret, name: s}]}")},
 		want:  []string{"ci/linux a=web"}, gaps: []string{"${TEAM};"},
+	},
+	{
+		name: "so is a value that a later source outside the input can override",
+		files: tree{"apps/set.yaml": runnerSet("linux", "a: '${team}'"), "other.yaml": strings.Replace(unrelated, "name: other", "name: other, namespace: flux-system", 1),
+			"ks.yaml": flux("a", "path: apps, postBuild: {substituteFrom: [{kind: ConfigMap, name: other}, {kind: Secret, name: s}]}")},
+		want: []string{"ci/linux a=copied"}, gaps: []string{"${team};"},
+	},
+	{
+		name: "so is an encrypted value",
+		files: tree{
+			"apps/set.yaml": runnerSet("linux", "a: '${TEAM}'"), "ks.yaml": flux("a", "path: apps, postBuild: {substituteFrom: [{kind: Secret, name: s}]}"),
+			"s.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: flux-system}, stringData: {TEAM: 'ENC[AES256_GCM,data:YQ==,type:str]'}}",
+		},
+		want: []string{"ci/linux a=${TEAM}"}, gaps: []string{"${TEAM};"},
 	},
 	{
 		name: "a patch of a Kustomization deploys nothing, and nor does the root of another repository",

@@ -195,3 +195,11 @@ func TestNoTarget(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUnknownProtectionIsNotExplainedAsNone(t *testing.T) {
+	result := evaluator.Result{Lineage: arc.Lineage{Target: v1alpha1.RunnerPod, Chain: []*engine.Object{parse(t, podJSON), parse(t, runnerSetJSON)}}}
+	var out strings.Builder
+	if Explanation(&out, terminal.Screen{}, result, dryrun.Background{ProtectionIsUnknown: true}); !strings.Contains(out.String(), "eviction: not known") {
+		t.Errorf("the explanation is:\n%s", out.String())
+	}
+}
