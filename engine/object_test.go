@@ -1,9 +1,12 @@
 package engine_test
 
 import (
+	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"arcmeta.dev/arcmeta/engine"
@@ -114,4 +117,34 @@ func TestManagedFieldsAreKeptOnlyBesideARecordInTheSpec(t *testing.T) {
 	f := newFixture(t)
 	f.runnerSet.Object = withSpec(`{"block": ` + record + `}`)
 	f.reconcile(want{Labels: keys{"leak": "false"}}, policy{rule: `labels: {compute: {leak: "toJSON(runnerSet).contains('helm')"}}`})
+}
+
+// FuzzJobStart checks that a job's start is the time of an entry of managedFields, and that a later entry does not move it.
+func FuzzJobStart(f *testing.F) {
+	f.Add(`{"time":"2026-03-02T10:00:00Z","fieldsV1":{"f:status":{"f:jobId":{}}}},{"time":"2026-03-02T09:00:00Z","fieldsV1":{"f:status":{"f:ready":{}}}}`)
+	f.Add(`{"time":"soon","fieldsV1":{"f:status":{"f:workflowRunId":{}}}},{"time":7,"fieldsV1":[]},null`)
+	f.Fuzz(func(t *testing.T, entries string) {
+		if !json.Valid([]byte("["+entries+"]")) || !json.Valid([]byte("["+entries+",0]")) {
+			return
+		}
+		const last = `{"time":"9000-01-01T00:00:00Z","fieldsV1":{"f:status":{"f:jobId":{}}}}`
+		startOf := func(entries string) time.Time {
+			runner, err := engine.ParseObject(`{"kind":"EphemeralRunner","metadata":{"managedFields":[` + entries + `]}}`)
+			if err != nil {
+				t.Skip(err)
+			}
+			return runner.JobStart
+		}
+		start, want := startOf(entries), startOf(last)
+		isStart := func(at gjson.Result) bool { return at.Time().Equal(start) }
+		if !start.IsZero() && !slices.ContainsFunc(gjson.Get("["+entries+"]", "#.time").Array(), isStart) {
+			t.Errorf("no entry has the time %v", start)
+		}
+		if !start.IsZero() && start.Before(want) {
+			want = start
+		}
+		if after, before := startOf(entries+","+last), startOf(last+","+entries); !after.Equal(want) || !before.Equal(want) {
+			t.Errorf("with one more entry it starts at %v or %v, want %v", after, before, want)
+		}
+	})
 }

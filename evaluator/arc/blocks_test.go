@@ -1,9 +1,13 @@
 package arc_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator/arc"
@@ -160,4 +164,35 @@ func TestBlockWithANewerRecordCannotBeWithdrawn(t *testing.T) {
 	if edits, err := arc.WithdrawBlock(runnerSet, "autoscalingListener"); err == nil || len(edits) > 0 {
 		t.Errorf("got the edits %v and the error %v, want only an error", edits, err)
 	}
+}
+
+// FuzzManagedFields checks that the patch after a restore is JSON, drops no manager, and is needed only once.
+func FuzzManagedFields(f *testing.F) {
+	const name = "listenerConfigSecretMetadata"
+	for _, fields := range []string{
+		`{"f:labels":{".":{},"f:k":{}}}`, `{"f:labels":{"f:k":{},"f:user":{}},"f:annotations":{"f:arcmeta.dev/managed":{}}}`,
+		`{"f:labels":[],"f:annotations":{".":{},"f:arcmeta.dev/managed":{}}}`, "null",
+	} {
+		f.Add(`[{"manager":"arcmeta"},{"manager":"velero","fieldsV1":{"f:spec":{"f:` + name + `":` + fields + `}}}]`)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		// The API server sends a list of entries, with no key twice.
+		var entries []map[string]any
+		if json.Unmarshal([]byte(text), &entries) != nil || entries == nil {
+			return
+		}
+		managers, _ := json.Marshal(entries)
+		runnerSet := arc.SampleRunnerSet("ci").WithField("spec", `{"`+name+`":`+block+`}`).WithField("managedFields", string(managers))
+		if _, err := arc.WithdrawBlock(runnerSet, name); err != nil {
+			t.Fatal(err)
+		}
+		patch := arc.RunnerSetPatch(runnerSet)
+		after := gjson.Get(patch, "metadata.managedFields")
+		if !json.Valid([]byte(patch)) || after.Exists() && len(after.Array()) != len(entries) {
+			t.Fatalf("the patch is %s", patch)
+		}
+		if again := arc.RunnerSetPatch(runnerSet.WithField("managedFields", after.Raw)); strings.Contains(again, "managedFields") {
+			t.Errorf("after %s it patches %s", patch, again)
+		}
+	})
 }

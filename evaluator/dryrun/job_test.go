@@ -36,3 +36,32 @@ func TestParseJob(t *testing.T) {
 		}
 	}
 }
+
+// FuzzParseJob checks that a job loses nothing of its text: each field has what stood after its name, and together they are the whole.
+func FuzzParseJob(f *testing.F) {
+	for _, text := range []string{
+		"repository=acme/web,age=7h", "name=test (a, b),job.ref=refs/tags/v2", "ref=refs/pull/7/merge, run.fork=true", "workflowRef=a/b/c.yml@x,runId=7",
+		"run.title=a,,b,run.known=false", "ref=a,ref=b", "age=-1h", "",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := ParseJob(text)
+		if err != nil {
+			return
+		}
+		commas := len(parsed.fields) - 1
+		for field, value := range parsed.fields {
+			if commas += strings.Count(value, ","); !strings.Contains(text+",", field+"="+value+",") {
+				t.Errorf("%s is %q", field, value)
+			}
+		}
+		if commas != strings.Count(text, ",") || parsed.age < 0 {
+			t.Errorf("got the fields %q and the age %v", parsed.fields, parsed.age)
+		}
+		job, run := parsed.For(engine.GitHub{})
+		if parsed.has("name") && job.Name != parsed.fields["name"] || !job.Assigned || !run.Known && run != (engine.Run{}) {
+			t.Errorf("got the job %+v and the run %+v", job, run)
+		}
+	})
+}

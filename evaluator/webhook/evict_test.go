@@ -2,12 +2,17 @@ package webhook
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"arcmeta.dev/arcmeta/engine"
 	"arcmeta.dev/arcmeta/evaluator"
@@ -118,5 +123,42 @@ func TestWhileAWatchIsBrokenTheGuardReadsAPodThatItHasNeverSeen(t *testing.T) {
 		api.SetWatches("ephemeralrunners", fakeapi.Broken)
 		time.Sleep(time.Minute)
 		wantDenial(t, post(t, handler, "/evict", evicting(pod.Name)), "protects this pod")
+	})
+}
+
+// FuzzEvictionReview checks that the guard refuses nothing but the protected pod and the probe, and that nothing in an Eviction gets
+// that pod past it.
+func FuzzEvictionReview(f *testing.F) {
+	runnerSet := arc.SampleRunnerSet("ci")
+	pod, family := arc.SampleChild(runnerSet, v1alpha1.RunnerPod, engine.Job{Repository: "acme/api"})
+	probing := `{"metadata":{"annotations":{"` + probe.Annotation + `":"true"}}}`
+	f.Add(evicting(pod.Name), `{"metadata":{"name":"coredns"},"deleteOptions":{"dryRun":["All"],"gracePeriodSeconds":0}}`)
+	f.Add(evicting(idleRunner), probing)
+	f.Add(strings.Replace(evicting("none"), `"object":{}`, `"dryRun":true,"object":`+probing, 1), "null")
+	f.Add("[[", "[]")
+	m := staticMutator(append(family, runnerSet), compiled(protectingSpec), evaluator.Options{})
+	handler, g := handlerOf(m), newGuard(m, prometheus.NewCounterVec(prometheus.CounterOpts{Name: "evictions"}, []string{"result"}))
+	f.Fuzz(func(t *testing.T, body, eviction string) {
+		// The guard is first called directly, because the handler would hide a panic.
+		req, err := readRequest(httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
+		if err == nil {
+			_, _ = g.decide(t.Context(), req)
+		}
+		if got := post(t, handler, "/evict", body); got != nil {
+			mayRefuse := req.namespace == "ci" && req.name == pod.Name || req.dryRun && got.Result != nil && strings.Contains(got.Result.Message, probe.Answer)
+			if got.Patch != nil || !got.Allowed && !mayRefuse {
+				t.Errorf("the answer is %+v", got)
+			}
+		}
+		// The API server sends only an Eviction that it has decoded.
+		var decoded policyv1.Eviction
+		if json.Unmarshal([]byte(eviction), &decoded) != nil {
+			return
+		}
+		sent, _ := json.Marshal(decoded)
+		got := post(t, handler, "/evict", strings.Replace(evicting(pod.Name), "{}", string(sent), 1))
+		if got == nil || got.Allowed || got.Result.Code != http.StatusTooManyRequests {
+			t.Errorf("the answer for the protected pod is %+v", got)
+		}
 	})
 }

@@ -35,3 +35,27 @@ func TestWriteCommand(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+// FuzzWriter checks that no workflow command gets through, wherever the text is split between two calls.
+func FuzzWriter(f *testing.F) {
+	f.Add("a\n \u00a0:", ":error::b")
+	f.Add("a\r:::", "###[[error]")
+	f.Add("a :: b #[c]", "")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var out strings.Builder
+		w := NewWriter(&out)
+		for _, text := range []string{first, second} {
+			if n, err := io.WriteString(w, text); n != len(text) || err != nil {
+				t.Fatalf("it wrote %d bytes of %q, with the error %v", n, text, err)
+			}
+		}
+		for _, line := range strings.FieldsFunc(out.String(), func(r rune) bool { return r == '\n' || r == '\r' }) {
+			if strings.HasPrefix(strings.TrimSpace(line), "::") || strings.Contains(line, "##[") {
+				t.Errorf("%q is a command", line)
+			}
+		}
+		if isChanged := out.String() != first+second; isChanged != HasMark(first+second) {
+			t.Errorf("it wrote %q, which HasMark did not foresee", out.String())
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -44,4 +45,25 @@ func TestUsageCSVHasNoFormula(t *testing.T) {
 			t.Errorf("%q gives %q and the error %v, want %q", name, rows, err, want)
 		}
 	}
+}
+
+// FuzzUsageCSV checks that a job's name stays one cell, and that nothing a spreadsheet may take for a cell starts a formula.
+func FuzzUsageCSV(f *testing.F) {
+	for _, name := range []string{"=1+1", "a;=1;;-1", "a\n\"@A1", "\t+1", "a,=1", "\xff;\u00a0=1"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		var out strings.Builder
+		if err := UsageCSV(&out, &usage.Report{By: []usage.Field{"name"}, Rows: []usage.Row{{Values: []string{name}}}}); err != nil {
+			t.Fatal(err)
+		}
+		if rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll(); err != nil || len(rows) != 2 {
+			t.Fatalf("got the rows %q and the error %v", rows, err)
+		}
+		for _, cell := range strings.FieldsFunc(out.String(), func(r rune) bool { return strings.ContainsRune(";\t\r\n", r) }) {
+			if strings.IndexAny(strings.TrimLeftFunc(cell, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }), "=+-@") == 0 {
+				t.Errorf("%q is a formula", cell)
+			}
+		}
+	})
 }
