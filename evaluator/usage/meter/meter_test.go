@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -18,6 +19,8 @@ import (
 	"arcmeta.dev/arcmeta/evaluator"
 	"arcmeta.dev/arcmeta/evaluator/arc"
 	"arcmeta.dev/arcmeta/evaluator/internal/arctest"
+	"arcmeta.dev/arcmeta/evaluator/internal/fakeapi"
+	"arcmeta.dev/arcmeta/evaluator/internal/kubeclient"
 	"arcmeta.dev/arcmeta/evaluator/internal/objectcache"
 	"arcmeta.dev/arcmeta/evaluator/internal/policycache"
 	"arcmeta.dev/arcmeta/evaluator/usage"
@@ -84,9 +87,11 @@ type rig struct {
 	other Shift
 }
 
+const policyJSON = `{"apiVersion":"arcmeta.dev/v1alpha1","kind":"ClusterMetadataPolicy","metadata":{"name":"p"},"spec":{"rules":[
+	{"name":"r","targets":["RunnerPod"],"when":"job.assigned","expireAfter":"1s","labels":{"set":{"same":"v"},"compute":{"team":"labelValue(job.repository)"}}}]}}`
+
 func newRig() *rig {
-	policy, _ := policies.FromJSON(`{"apiVersion":"arcmeta.dev/v1alpha1","kind":"ClusterMetadataPolicy","metadata":{"name":"p"},"spec":{"rules":[
-		{"name":"r","targets":["RunnerPod"],"when":"job.assigned","expireAfter":"1s","labels":{"set":{"same":"v"},"compute":{"team":"labelValue(job.repository)"}}}]}}`)
+	policy, _ := policies.FromJSON(policyJSON)
 	r := &rig{leads: true}
 	r.Meter = New(Config{
 		Options: Options{Out: &r.out, Labels: []string{"size", "absent"}}, Objects: objectcache.Of(objectcache.Scope{}),
@@ -290,7 +295,7 @@ func TestJobInfoHasThePodsOfAJobUntilItEnds(t *testing.T) {
 }
 
 func TestWhatAReplicaPrintsWhenItStops(t *testing.T) {
-	const end = 3600 // That is too recent for a record to be due.
+	const end = 3600 // The clock never gets that far, so the record is not due before the stop.
 	for name, c := range map[string]struct {
 		leads bool
 		other Shift
@@ -301,15 +306,27 @@ func TestWhatAReplicaPrintsWhenItStops(t *testing.T) {
 		"the leader may have died before that": {other: Shift{From: at(0), Until: at(end + 1)}, want: 1},
 		"the leader has started after the job": {other: Shift{From: at(end + 1), Until: at(end + 3)}, want: 1},
 	} {
-		r := newRig()
-		r.leads, r.other = c.leads, c.other
-		r.play(event{0, nil, runnerPod}, event{10, nil, busy}, event{end, busy, nil})
-		if got := r.records(t); len(got) > 0 {
-			t.Fatalf("%s: before the stop, the records are %+v", name, got)
-		}
-		r.flush(t.Context())
-		if got := r.records(t); len(got) != c.want || c.want > 0 && got[0].Labels["team"] != "acme-api" {
-			t.Errorf("%s: the records are %+v, want %d", name, got, c.want)
-		}
+		synctest.Test(t, func(t *testing.T) {
+			api := fakeapi.New()
+			api.Create(fakeapi.Parse(policyJSON))
+			client, err := kubeclient.New(api.Config())
+			if err != nil {
+				t.Fatal(err)
+			}
+			r, objects := newRig(), objectcache.New(client, objectcache.Scope{})
+			r.leads, r.other, r.Policies = c.leads, c.other, policycache.New(client, objects, policycache.Options{})
+			go func() { _ = objects.Start(t.Context()) }()
+			go func() { _ = r.Policies.Start(t.Context()) }()
+			r.play(event{0, nil, runnerPod}, event{10, nil, busy}, event{end, busy, nil})
+
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			if err := r.Run(ctx); err != nil {
+				t.Fatal(err)
+			}
+			if got := r.out.String(); strings.Count(got, "\n") != c.want || strings.Count(got, `"team":"acme-api"`) != c.want {
+				t.Errorf("%s: it printed %q, want %d records with their labels", name, got, c.want)
+			}
+		})
 	}
 }
