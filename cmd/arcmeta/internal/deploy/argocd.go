@@ -158,6 +158,12 @@ func (a *application) list(t *target, directory argocd.Directory) {
 			t.unknown = "its include or exclude has too many wildcards to be applied"
 			return false
 		}
+		// The library, which is Argo CD's own, compiles a pattern such as "a.yaml{}" and then panics on some names.
+		defer func() {
+			if recover() != nil {
+				t.unknown = "its include or exclude cannot be applied; look for braces that are empty or not closed"
+			}
+		}()
 		compiled, err := glob.Compile(pattern)
 		return err == nil && compiled.Match(filepath.ToSlash(name))
 	}

@@ -305,6 +305,11 @@ var buildCases = []struct {
 		want: []string{"/ci team=web", "ci/linux a=base"},
 	},
 	{
+		name:  "a pattern that the library cannot match is a gap",
+		files: tree{"apps/set.yaml": linux, "app.yaml": argo("path: apps, directory: {exclude: 'set.yaml{}'}", "")},
+		want:  []string{"ci/linux a=base"}, gaps: []string{"include or exclude cannot be applied"},
+	},
+	{
 		name: "a template is a gap only if it is about a runner set",
 		files: tree{
 			"set.yaml": linux, "ours.yaml": "{{ if .a }}\ngroup: actions.github.com\n", "theirs.yaml": "{{ if .a }}\napiVersion: v1\n",
