@@ -77,7 +77,7 @@ type kubeFlags struct {
 func (k *kubeFlags) register(cmd *cobra.Command) {
 	k.registerKubeconfig(cmd)
 	cmd.Flags().StringVar(&k.controllerNamespace, "controller-namespace", "",
-		"the `NAMESPACE` of arcmeta's controller, whose leader Lease counts (default: any namespace)")
+		"the `NAMESPACE` of arcmeta's controller, whose leader Lease counts (default: where the chart is installed, or else any)")
 	cmd.Flags().DurationVar(&k.requestTimeout, "request-timeout", 15*time.Second,
 		"how long to wait for each answer of the API server; 0 waits for ever")
 }

@@ -120,6 +120,18 @@ done <<<"$INPUT_PATHS"
 unseen=
 changed=$(git -C "$workspace" diff-tree -r --ignore-submodules=none "$base" "$GITHUB_SHA")
 if grep -Eq '^:([0-7]+ )?160000 ' <<<"$changed"; then unseen="a submodule"; fi
+while IFS= read -rd '' file; do
+	for copy in "$before/$file" "$after/$file"; do
+		if [[ ! -f $copy ]]; then
+			continue
+		elif LC_ALL=C grep -qsa '^version https://git-lfs' "$copy"; then
+			unseen="a file in Git LFS"
+		elif [[ /$file == */.* && $file != .github/* ]] && LC_ALL=C grep -qsaE 'k.?i.?n.?d|[\\]' "$copy"; then
+			# The preview passes over hidden files, and "kubectl apply -R" does not. An escape could spell the word "kind".
+			unseen="a hidden manifest"
+		fi
+	done
+done < <(git -C "$workspace" diff-tree -r -z --name-only "$base" "$GITHUB_SHA" -- '*.yaml' '*.yml' '*.json' '*.csv' '*.tsv')
 chart=$INPUT_CHART
 if [[ $chart && $chart != oci://* ]]; then
 	check_path chart "$chart"

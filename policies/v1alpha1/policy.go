@@ -53,7 +53,7 @@ type MetadataPolicy struct {
 // ClusterMetadataPolicy puts labels and annotations on the children of runner sets in any namespace. A runner set is
 // an AutoscalingRunnerSet of ARC, GitHub's actions-runner-controller. Its children are the objects that are created
 // for it, such as runner pods. If a ClusterMetadataPolicy and a MetadataPolicy want the same key, the
-// ClusterMetadataPolicy wins, whatever their priorities.
+// ClusterMetadataPolicy wins, whatever their priorities, unless only it is overridable.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

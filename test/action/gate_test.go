@@ -158,6 +158,15 @@ func TestAChangeCannotHide(t *testing.T) {
 		t.Parallel()
 		newJob(t, repository, files{".hidden/p.yaml": policy("more", "'a'"), "more.yaml": "-> .hidden/p.yaml"}).want(1, "acme.example/more")
 	})
+	t.Run("in a hidden folder", func(t *testing.T) {
+		t.Parallel()
+		newJob(t, repository, files{"policies/.x/p.yaml": policy("more", "'a'")}).want(1, "edits a hidden manifest")
+		newJob(t, repository, files{".yamllint.yaml": "extends: default\n", ".github/workflows/a.yml": "name: kind\n"}).want(0)
+	})
+	t.Run("in Git LFS", func(t *testing.T) {
+		t.Parallel()
+		newJob(t, repository, files{"p.yaml": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"}).want(1, "edits a file in Git LFS")
+	})
 	t.Run("in a submodule", func(t *testing.T) {
 		t.Parallel()
 		j := newJob(t, repository, nil, func(j *job) {

@@ -54,7 +54,7 @@ spec:
           ClusterMetadataPolicy puts labels and annotations on the children of runner sets in any namespace. A runner set is
           an AutoscalingRunnerSet of ARC, GitHub's actions-runner-controller. Its children are the objects that are created
           for it, such as runner pods. If a ClusterMetadataPolicy and a MetadataPolicy want the same key, the
-          ClusterMetadataPolicy wins, whatever their priorities.
+          ClusterMetadataPolicy wins, whatever their priorities, unless only it is overridable.
         properties:
           apiVersion:
             description: |-
