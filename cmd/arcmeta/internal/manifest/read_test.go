@@ -122,6 +122,7 @@ func FuzzObjectStream(f *testing.F) {
 	f.Add(pod + "  labels:\n    a: \"1\"\n    'b': 'it''s'\nspec:\n  c:\n  - a: yes\n    b:\n    - -x\n    - 010\n  -   d: |\n        text\n         more\n  e: long\n    line\n  f:\n  g: {}\n")
 	f.Add("items:\n- a: \"x\\ty\"\n- b: [1, 2]\n# comment\n- c: &x 1\n- 12:30\n- d: |-\n    a\n\n    b\nkind: Other\n")
 	f.Add(`{"a":["2026-01-31","1e3"," a\nb\n\n","\u0085","<<","no",1.5e30,null]}` + "\n---\na: b\n")
+	f.Add(`{"a":["b",10e700]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		documents, err := read(text)
 		_, hasPosition := errors.AsType[policies.Problems](err)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"io"
+	"math"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -42,6 +43,9 @@ func yamlNode(value gjson.Result) *yaml.Node {
 		return n
 	case value.Type == gjson.String:
 		return stringNode(value.Str)
+	case math.IsInf(value.Num, 0):
+		// kubectl refuses a number that is too large for a float, but without the tag it would take this one for a string.
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!float", Style: yaml.TaggedStyle, Value: value.Raw}
 	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: value.Raw}
 }

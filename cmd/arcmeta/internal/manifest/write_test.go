@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -41,6 +42,9 @@ func checkKubectlReadsBack(t *testing.T, original string) string {
 		return written.String()
 	}
 	readBack, err := kubeyaml.YAMLToJSON([]byte(written.String()))
+	if _, isTooLarge := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal([]byte(original), new(any))); isTooLarge && err != nil {
+		return written.String() // kubectl refuses the number in both forms.
+	}
 	if err != nil || !reflect.DeepEqual(decodeJSON(string(readBack)), want) {
 		t.Fatalf("%s was written as\n%s\nwhich kubectl reads as %s, %v", original, written.String(), readBack, err)
 	}
