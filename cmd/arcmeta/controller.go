@@ -96,8 +96,8 @@ The Helm chart runs this command and sets its flags.`,
 }
 
 // gcPercent lets the heap grow by less than Go's default of 100%. Most of it is the caches, which seldom turn into garbage,
-// so this saves a fifth of that memory for little CPU.
-const gcPercent = 60
+// so this saves a quarter of that memory for little CPU.
+const gcPercent = 50
 
 func (f *controllerFlags) run(cmd *cobra.Command) error {
 	if err := f.validate(cmd); err != nil {
