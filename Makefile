@@ -31,7 +31,7 @@ lint: ## Run go vet, golangci-lint and actionlint
 	tool=$$(hack/tool.sh golangci-lint) && "$$tool" run ./...
 	tool=$$(hack/tool.sh actionlint) && "$$tool" .github/workflows/*.y*ml docs/pull-request-gate.yaml
 	@# actionlint reads action.yml only through a workflow that uses it as a local action.
-	tool=$$(hack/tool.sh actionlint) && sed 's|OWNER/REPO@.*|./|' docs/pull-request-gate.yaml | "$$tool" -stdin-filename docs/pull-request-gate.yaml -
+	tool=$$(hack/tool.sh actionlint) && sed '$$s|uses: .*|uses: ./|' docs/pull-request-gate.yaml | "$$tool" -stdin-filename docs/pull-request-gate.yaml -
 
 generate: ## Regenerate deep-copy code, CRDs and schemas
 	go tool -modfile=hack/tools/go.mod controller-gen object crd paths=./policies/v1alpha1 output:crd:dir=crds

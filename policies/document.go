@@ -29,6 +29,8 @@ type Document struct {
 	textSize int
 	// mayQuote is true if a message may quote the document's lines (quoting.go).
 	mayQuote bool
+	// madeBy is the file whose build has made the document, or "".
+	madeBy string
 	// failures records what the last call to Decode could not read.
 	failures decodeFailures
 }
@@ -107,9 +109,10 @@ func (d *Document) File() string { return d.section.File.Name }
 func (d *Document) JSON() string { return d.root.JSON() }
 
 // MadeFrom returns the document with the places of another one, from which a tool such as kustomize has made it. Its problems then
-// point into the file that a person wrote.
-func (d *Document) MadeFrom(source *Document) *Document {
+// point into the file that a person wrote, and name the file madeBy if they are about a value that only the build has.
+func (d *Document) MadeFrom(source *Document, madeBy string) *Document {
 	made := *source
+	made.madeBy = madeBy
 	made.APIVersion, made.Kind, made.root = d.APIVersion, d.Kind, d.root.PlacedAs(source.root)
 	return &made
 }

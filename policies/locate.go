@@ -56,6 +56,9 @@ func (d *Document) addPositions(all []problemAtOffset) Problems {
 	for _, p := range all {
 		if !p.hasPosition() {
 			p.Position = positionAt(&cursor, d.section.File.Name, p.offset, d.mayQuote)
+			if _, value, found := d.find(p.Path); found && value.IsMade && d.madeBy != p.Position.File {
+				p.Message += " (set by a patch or a variable in the build of " + d.madeBy + ")"
+			}
 		}
 		id := identity{file: p.Position.File, message: p.Message, line: p.Position.Line, column: p.Position.Column}
 		if !seen[id] {
@@ -71,24 +74,30 @@ func (d *Document) addPositions(all []problemAtOffset) Problems {
 	return problems
 }
 
-// offset returns the byte offset in the file that a problem should point at. For a map or a list that is its key,
-// because the first character of the value would look like a mistake in its first entry.
-func (d *Document) offset(p Problem) int {
-	key, value := d.root, d.root
-	for _, step := range p.Path {
+// find returns the key and the value at a path, or else those of its nearest parent.
+func (d *Document) find(path []string) (key, value *yamldoc.Node, found bool) {
+	key, value = d.root, d.root
+	for _, step := range path {
 		if field := value.Field(step); field != nil {
 			key, value = field.Key, field.Value
 		} else if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(value.Items) {
 			key, value = value.Items[i], value.Items[i]
 		} else {
-			return key.Offset
+			return key, value, false
 		}
 	}
-	if p.OnKey || value.Kind == yamldoc.Map || value.Kind == yamldoc.List {
+	return key, value, true
+}
+
+// offset returns the byte offset in the file that a problem should point at. For a map or a list that is its key,
+// because the first character of the value would look like a mistake in its first entry.
+func (d *Document) offset(p Problem) int {
+	key, value, found := d.find(p.Path)
+	if !found || p.OnKey || value.Kind == yamldoc.Map || value.Kind == yamldoc.List {
 		return key.Offset
 	}
 	// For a mistake in a CEL expression, point at the character inside the string.
-	if before, _, ok := strings.Cut(value.Text, p.Expression); ok && p.Expression != "" {
+	if before, _, ok := strings.Cut(value.Text, p.Expression); ok && p.Expression != "" && !value.IsMade {
 		return d.section.File.OffsetInside(value, utf8.RuneCountInString(before)+max(p.Offset, 0))
 	}
 	return value.Offset

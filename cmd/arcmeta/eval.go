@@ -23,9 +23,10 @@ import (
 
 type evalFlags struct {
 	previewFlags
-	output       string
-	failOnChange bool
-	failOn       []string
+	output             string
+	failOnChange       bool
+	failOn             []string
+	allowRowViolations bool
 }
 
 func newEvalCommand() *cobra.Command {
@@ -55,14 +56,16 @@ the children that each runner set would create before and after the change.`,
 		"read the objects before the change from `PATH`, as -f reads those after it; can be repeated")
 	flags.BoolVar(&f.failOnChange, "fail-on-change", false, "exit with 1 if a key would change, or if a policy, a table, a gap or what a policy reads differs")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 1 if a finding that is not old has one of these `REASONS`, such as Held,Kept")
+	flags.BoolVar(&f.allowRowViolations, "allow-row-violations", false, "set no exit code for a check that fails only for the made-up job of an edited row")
 	completeWords(cmd, "fail-on", dryrun.Reasons())
 	f.register(cmd)
 	return cmd
 }
 
 func (f *evalFlags) run(cmd *cobra.Command) error {
-	for _, reason := range f.failOn {
-		if !slices.Contains(dryrun.Reasons(), v1alpha1.Reason(reason)) {
+	for i, reason := range f.failOn {
+		reason = strings.TrimSpace(reason)
+		if f.failOn[i] = reason; !slices.Contains(dryrun.Reasons(), v1alpha1.Reason(reason)) {
 			return usageError(cmd, "unknown reason %q for --fail-on; %s", reason, suggest.Hint(reason, dryrun.Reasons()))
 		}
 	}
@@ -174,7 +177,7 @@ func writePatchedObjects(w io.Writer, documents []manifest.Document, patches map
 
 // failureFor returns the failure that makes eval exit with 1, or nil if the verdict gives no reason for that.
 func (f *evalFlags) failureFor(verdict dryrun.Verdict) error {
-	if verdict.HasErrors {
+	if verdict.HasErrors && (!f.allowRowViolations || !verdict.HasOnlyRowViolations) {
 		// YAML is the only format that does not show the findings.
 		if f.output == "yaml" {
 			return failf("there are findings of severity error; run with -o diff to see them")

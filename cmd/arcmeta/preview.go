@@ -121,7 +121,8 @@ func (f *previewFlags) load(cmd *cobra.Command, progress *terminal.Progress) (pr
 	if err := cmp.Or(f.render.validate(cmd, f), f.validate(cmd)); err != nil {
 		return nil, nil, err
 	}
-	f.loader.Stdin, f.after, f.before = cmd.InOrStdin(), notes.New(nil), notes.New(nil)
+	f.loader = input.Loader{Stdin: cmd.InOrStdin(), Base: slices.Concat(f.base, f.baseObjects)}
+	f.after, f.before = notes.New(nil), notes.New(nil)
 	defer func() {
 		// A gap can be the reason for the error, and there is no preview to show it.
 		if err != nil {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -44,6 +47,7 @@ func TestTheGateOnARepository(t *testing.T) {
 	}
 	globbed := files{"p.yaml": teamPolicy, "app.yaml": app("main"), "values/1.yaml": sampleValues + "labels: {cost: web}"}
 	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: ci}}"
+	padding := strings.Repeat("# Nothing.\n", 500_000)
 	withPriority := func(priority string) string {
 		return "resources: [../base]\n" + patchOf("ClusterMetadataPolicy", "/spec/priority", priority)
 	}
@@ -86,7 +90,19 @@ func TestTheGateOnARepository(t *testing.T) {
 		{name: "a file that Terraform reads", before: terraformed, edit: files{"tf/team.yaml": "labels: {cost: b}"}, want: "Terraform"},
 		{name: "a Namespace that gets onto a list", before: with(kustomized, files{"ns/n.yaml": namespace, "ns/kustomization.yaml": "resources: []"}), edit: files{"ns/kustomization.yaml": "resources: [n.yaml]"}, want: "deploys the Namespace ci"},
 		{name: "a cluster that takes over another's policy", before: clusters, edit: files{"b/kustomization.yaml": clusters["a/kustomization.yaml"]}, want: "b/kustomization.yaml gives another"},
-		{name: "a Kustomization in a hidden folder", before: kustomized, edit: files{".flux/ks.yaml": fluxKustomization("path: ./runners")}, want: "arcmeta does not run it"},
+		{name: "a Kustomization in a hidden folder", before: kustomized, edit: files{".flux/ks.yaml": fluxKustomization("path: ./runners")}, want: "it is hidden"},
+		{name: "a hidden policy", before: kustomized, edit: files{".github/p.yaml": teamPolicy}, want: "it is hidden"},
+		{name: "a hidden runner set", before: kustomized, edit: files{"runners/.set.JSON": strings.Replace(costlySet, "linux", "more", 1)}, want: "it is hidden"},
+		{name: "a hidden Namespace of a runner set", before: kustomized, edit: files{".n.yaml": namespace}, want: "it is hidden"},
+		{name: "a hidden overlay", before: kustomized, edit: files{".prod/kustomization.yaml": "resources: [../runners]\nnamespace: prod"}, want: "it is hidden"},
+		{name: "a hidden object before a mistake", before: kustomized, edit: files{".n.yaml": strings.Replace(namespace, "kind", `"k\x69nd"`, 1) + "\n---\n{"}, want: "it is hidden"},
+		{name: "the end of a huge hidden file", before: with(kustomized, files{".big.yaml": padding + "a"}), edit: files{".big.yaml": padding + "b"}, want: "it is hidden"},
+		{name: "a policy among a chart's values", before: kustomized, edit: files{"chart/values.yaml": "extraObjects:\n- " + strings.ReplaceAll(teamPolicy, "\n", "\n  ")}, want: "inside another document"},
+		{name: "a policy in a template of any name", before: with(kustomized, files{"chart/Chart.yaml": "name: c"}), edit: files{"chart/templates/p.txt": teamPolicy}, want: "may make a policy"},
+		{name: "a policy in jsonnet", before: kustomized, edit: files{"p.jsonnet": "{apiVersion: 'arcmeta.dev/v1alpha1'}"}, want: "may make a policy"},
+		{name: "what Terraform puts into a policy", before: with(kustomized, files{"tf/p.tf": teamPolicy, "tf/vars.tf": "a = 1"}), edit: files{"tf/vars.tf": "a = 2"}, want: "may make a policy"},
+		{name: "a runner set in another language", before: kustomized, edit: files{"set.cue": `kind: "AutoscalingRunnerSet"`}, want: "may install a runner set"},
+		{name: "a script that installs the chart", before: kustomized, edit: files{"Makefile": "helm install a gha-runner-scale-set"}, want: "may install a runner set"},
 		{name: "a second values file", before: files{"p.yaml": teamPolicy, "linux/values.yaml": sampleValues + "labels: {cost: web}"}, edit: files{"linux/prod.yaml": "labels: {cost: data}"}, want: "may add to the values"},
 		{
 			name: "a chart that makes the Namespace", edit: files{"tenant/values.yaml": "name: ci\nteam: b"}, want: "arcmeta does not run it",
@@ -94,6 +110,12 @@ func TestTheGateOnARepository(t *testing.T) {
 		},
 
 		{name: "a spreadsheet that Excel has saved again", before: sheet, edit: files{"policies/owners.csv": "\ufeffRepository;Team\r\nacme/pay-*;web\r\n;\r\n"}},
+		{name: "hidden settings", before: kustomized, edit: files{".sops.yaml": `rules: [{path: '\.yaml$', kind: a}]`, ".vscode/settings.json": "// A comment.\n{", ".other.yaml": strings.Replace(namespace, "ci", "other", 1)}},
+		{name: "a page that shows a policy", before: kustomized, edit: files{"README.md": teamPolicy}},
+		{
+			name: "a hidden base, which is built", before: files{"p.yaml": teamPolicy, ".base/set.yaml": costlySet, "kustomization.yaml": "resources: [p.yaml, .base/set.yaml]"},
+			edit: files{".base/set.yaml": strings.Replace(costlySet, "maxRunners: 1", "maxRunners: 2", 1)},
+		},
 		{name: "a patch that no policy reads", before: kustomized, edit: files{"runners/kustomization.yaml": "resources: [set.yaml]\n" + patchOf("AutoscalingRunnerSet", "/spec/maxRunners", "5")}},
 		{name: "a new overlay that changes nothing", before: files{"p.yaml": teamPolicy, "base/set.yaml": costlySet, "base/kustomization.yaml": "resources: [set.yaml]"}, edit: files{"prod/kustomization.yaml": "resources: [../base]"}},
 		{name: "a comment in the file of a gap", before: remote, edit: files{"runners/kustomization.yaml": "# Why.\n" + remote["runners/kustomization.yaml"]}},
@@ -116,6 +138,39 @@ func TestTheGateOnARepository(t *testing.T) {
 	}
 }
 
+func TestTheCheckoutBeforeAChangeCanBeAHiddenFolder(t *testing.T) {
+	enterRepository(t, map[string]string{"p.yaml": teamPolicy, "set.yaml": costlySet, ".old/p.yaml": teamPolicy, ".old/set.yaml": costlySet})
+	cli(t, exitOK, "eval", "--base", ".old/p.yaml", "-p", ".", "--base-objects", ".old/set.yaml", "-f", ".", "--fail-on-change")
+}
+
+func TestALinkThatABuildCannotFollowIsAGap(t *testing.T) {
+	useOfflineHelm(t)
+	const app = "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: linux}, spec: {destination: {namespace: ci}, sources: [" +
+		"{ref: git}, {chart: gha-runner-scale-set, helm: {valueFiles: ['$git/values/*.yaml']}}]}}"
+	for _, link := range []string{"repo/kustomization.yaml", "repo/values/2.yaml"} {
+		enterRepository(t, map[string]string{"repo/app.yaml": app, "repo/values/1.yaml": sampleValues, "outside": "labels: []"})
+		target, err := filepath.Abs("outside")
+		if err := errors.Join(err, os.Symlink(target, link)); err != nil {
+			t.Fatal(err)
+		}
+		wantText(t, cli(t, exitOK, "eval", "-p", "library:karpenter-busy", "-f", "repo", "--chart", testChart, "-o", "summary"), link+" is left out of a build")
+	}
+}
+
+func TestAnOverlayWithoutItsBaseIsAGap(t *testing.T) {
+	enterRepository(t, map[string]string{"set.yaml": costlySet, "prod/kustomization.yaml": "resources: [../base]"})
+	wantText(t, cli(t, exitOK, "eval", "-p", "library:karpenter-busy", "-p", "prod", "-f", "set.yaml"), `"../base", which is outside the input`)
+}
+
+func TestATableWithAGeneratedNameGetsAHint(t *testing.T) {
+	enterRepository(t, map[string]string{
+		"set.yaml": costlySet, "p/p.yaml": strings.NewReplacer("runnerSet.metadata.labels['cost']", "tables.owners['a']",
+			"spec:\n", "spec:\n  tables: [{name: owners, configMap: {namespace: ci, name: owners}}]\n").Replace(teamPolicy),
+		"p/kustomization.yaml": "resources: [p.yaml]\nconfigMapGenerator: [{name: owners, namespace: ci, literals: [a=b], options: {labels: {arcmeta.dev/table: 'true'}}}]",
+	})
+	wantText(t, cli(t, exitFailed, "eval", "-p", "p", "-f", "set.yaml"), "disableNameSuffixHash: true")
+}
+
 func TestABuiltPolicyIsCheckedAsBuiltAndReportedAsWritten(t *testing.T) {
 	enterRepository(t, map[string]string{
 		"set.yaml": costlySet, "policies/base/kustomization.yaml": "resources: [p.yaml]", "policies/base/p.yaml": "# A comment.\n" + teamPolicy,
@@ -128,6 +183,13 @@ func TestABuiltPolicyIsCheckedAsBuiltAndReportedAsWritten(t *testing.T) {
 	writeFile(t, "policies/base/p.yaml", "# A comment.\n"+strings.Replace(teamPolicy, "metadata.labels", "metadata.nope", 1))
 	wantText(t, cli(t, exitFailed, "lint", "policies"), "policies/base/p.yaml:11:")
 	wantText(t, cli(t, exitCannotRun, "eval", "-p", "policies", "-f", "set.yaml"), "policies/base/p.yaml:11:")
+	wantNoText(t, cli(t, exitFailed, "lint", "policies"), "set by a patch")
+
+	writeFile(t, "policies/base/p.yaml", teamPolicy)
+	for _, patch := range []string{"/spec/rules/0/labels/compute/team", "/spec/rules/0/when", "/spec/unknown"} {
+		writeFile(t, "policies/kustomization.yaml", "resources: [base]\n"+patchOf("ClusterMetadataPolicy", patch, "job.nope"))
+		wantText(t, cli(t, exitFailed, "lint", "policies"), "policies/base/p.yaml:", "set by a patch or a variable in the build of policies/kustomization.yaml")
+	}
 }
 
 func TestYAMLOutputLacksWhatABuildTakesFromSecrets(t *testing.T) {

@@ -152,6 +152,9 @@ func (p *Preview) tableGaps(policies []*engine.Policy, flag string) (gaps []Gap)
 	return gaps
 }
 
+// kustomizeHashLength is the length of what kustomize adds to the name of a ConfigMap that it generates.
+const kustomizeHashLength = 10
+
 // tableRemedy returns a clause that says how to give the preview a ConfigMap that it lacks with a flag, or "".
 func (p *Preview) tableRemedy(use engine.TableUse, flag string) string {
 	if !errors.Is(use.Err, tables.ErrMissing) && !errors.Is(use.Err, ErrHiddenTable) {
@@ -160,6 +163,9 @@ func (p *Preview) tableRemedy(use engine.TableUse, flag string) string {
 	for _, o := range p.side.configMaps {
 		if o.Name == use.Source.Name {
 			return fmt.Sprintf("; the one under %s counts as being in the namespace %s, so check its metadata.namespace", flag, o.Namespace)
+		}
+		if suffix, ok := strings.CutPrefix(o.Name, use.Source.Name+"-"); ok && len(suffix) == kustomizeHashLength {
+			return fmt.Sprintf("; if %s is meant, give its generator the option disableNameSuffixHash: true", o.Name)
 		}
 	}
 	return "; to preview with a copy of it, add that with " + flag

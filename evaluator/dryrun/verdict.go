@@ -16,6 +16,9 @@ type Verdict struct {
 	// is an error.
 	Reasons   []v1alpha1.Reason `json:"reasons"`
 	HasErrors bool              `json:"hasErrors"`
+	// HasOnlyRowViolations is set if each of those errors is a check that fails for the made-up job of an edited row. Deleting the row of
+	// a repository that is gone has that effect.
+	HasOnlyRowViolations bool `json:"-"`
 }
 
 // Difference is one of the things that count as a change.
@@ -48,13 +51,28 @@ func judge(report *Report) Verdict {
 	}
 	add(GapsDiffer, slices.ContainsFunc(report.Gaps, func(gap Gap) bool { return gap.Change != "" }))
 
-	reasons := sets.New[v1alpha1.Reason]()
+	reasons, errorCount := sets.New[v1alpha1.Reason](), 0
 	for _, finding := range report.AllFindings() {
 		if !finding.Old {
-			reasons.Insert(finding.Reason)
-			verdict.HasErrors = verdict.HasErrors || finding.Severity == v1alpha1.SeverityError
+			if reasons.Insert(finding.Reason); finding.Severity == v1alpha1.SeverityError {
+				errorCount++
+			}
 		}
 	}
-	verdict.Reasons = sets.List(reasons)
+	verdict.Reasons, verdict.HasErrors = sets.List(reasons), errorCount > 0
+	verdict.HasOnlyRowViolations = verdict.HasErrors && errorCount == report.countRowViolations()
 	return verdict
+}
+
+func (r *Report) countRowViolations() (count int) {
+	for _, child := range r.NewChildren {
+		if c := r.Comparison; slices.Contains(c.Jobs[len(c.Jobs)-c.RowJobs:], child.Job) {
+			for _, finding := range child.Findings {
+				if finding.Reason == v1alpha1.Violation && !finding.Old {
+					count++
+				}
+			}
+		}
+	}
+	return count
 }

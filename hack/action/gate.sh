@@ -121,16 +121,7 @@ unseen=
 changed=$(git -C "$workspace" diff-tree -r --ignore-submodules=none "$base" "$GITHUB_SHA")
 if grep -Eq '^:([0-7]+ )?160000 ' <<<"$changed"; then unseen="a submodule"; fi
 while IFS= read -rd '' file; do
-	for copy in "$before/$file" "$after/$file"; do
-		if [[ ! -f $copy ]]; then
-			continue
-		elif LC_ALL=C grep -qsa '^version https://git-lfs' "$copy"; then
-			unseen="a file in Git LFS"
-		elif [[ /$file == */.* && $file != .github/* ]] && LC_ALL=C grep -qsaE 'k.?i.?n.?d|[\\]' "$copy"; then
-			# The preview passes over hidden files, and "kubectl apply -R" does not. An escape could spell the word "kind".
-			unseen="a hidden manifest"
-		fi
-	done
+	if LC_ALL=C grep -qsa '^version https://git-lfs' "$before/$file" "$after/$file"; then unseen="a file in Git LFS"; fi
 done < <(git -C "$workspace" diff-tree -r -z --name-only "$base" "$GITHUB_SHA" -- '*.yaml' '*.yml' '*.json' '*.csv' '*.tsv')
 chart=$INPUT_CHART
 if [[ $chart && $chart != oci://* ]]; then
@@ -163,7 +154,7 @@ add_flags --fail-on "$INPUT_FAIL_ON"
 add_flags --namespace "$INPUT_NAMESPACE"
 add_flags --assume-arc "$INPUT_ASSUME_ARC"
 add_flags --chart "$chart"
-$is_approved || flags+=(--fail-on-change)
+if $is_approved; then flags+=(--allow-row-violations); else flags+=(--fail-on-change); fi
 code=0
 "$work/arcmeta" eval --render --output=summary "${flags[@]}" "${sides[@]}" >>"$GITHUB_STEP_SUMMARY" || code=$?
 case $code in

@@ -172,7 +172,7 @@ func TestNoChartIsPublishedForAnImageThatIsNotSigned(t *testing.T) {
 func TestTheGatesRecipeNamesThisRelease(t *testing.T) {
 	chart, err := (&release{root: "../.."}).readChart()
 	check(t, err)
-	if want := "uses: OWNER/REPO@v" + chart.Version + "\n"; !strings.Contains(string(read(t, "../../docs/pull-request-gate.yaml")), want) {
-		t.Errorf("docs/pull-request-gate.yaml lacks %q", want)
+	if want := "@v" + chart.Version + "\n"; !strings.HasSuffix(string(read(t, "../../docs/pull-request-gate.yaml")), want) {
+		t.Errorf("docs/pull-request-gate.yaml does not end with %q", want)
 	}
 }

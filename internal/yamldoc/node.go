@@ -48,6 +48,8 @@ type Node struct {
 	// Tag is a YAML tag that kubectl would drop. It is usually a mistake, such as the expression !job.assigned
 	// written without quotes.
 	Tag string
+	// IsMade is set by PlacedAs for a value that the file does not have at Offset.
+	IsMade bool
 
 	// Items holds the elements of a list.
 	Items []*Node
@@ -199,7 +201,8 @@ func (n *Node) PlacedAs(source *Node) *Node {
 	if source.Tag != "" || n.Kind == source.Kind && n.Kind != Map && n.Kind != List && n.Text == source.Text {
 		return source
 	}
-	placed, parent := *n, &Node{Offset: source.Offset, Kind: List}
+	placed, parent := *n, &Node{Offset: source.Offset, Kind: List, IsMade: true}
+	placed.IsMade = source.IsMade || n.Kind != source.Kind || n.Kind != Map && n.Kind != List
 	placed.Offset, placed.Items, placed.Fields = source.Offset, slices.Clone(n.Items), slices.Clone(n.Fields)
 	for i, item := range n.Items {
 		earlier := parent

@@ -91,6 +91,26 @@ spec:
 	}
 }
 
+func TestARowCanBeDeletedAlthoughACheckAsksForIt(t *testing.T) {
+	t.Parallel()
+	table := func(rows string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: owners, namespace: ci, labels: {arcmeta.dev/table: 'true'}}, data: {rows: '{" + rows + "}'}}"
+	}
+	owned := func(expression string) files {
+		return repository.and(files{"table.yaml": table("acme/api: web, acme/old: data"), "owner.yaml": policy("owner", expression) +
+			"  tables: [{name: owners, configMap: {namespace: ci, name: owners, key: rows}}]\n" +
+			"  checks: [{name: c, targets: [RunnerPod], expression: '!job.assigned || job.repository in tables.owners'}]\n"})
+	}
+	retired := files{"table.yaml": table("acme/api: web")}
+	j := newJob(t, owned("'a'"), retired)
+	j.want(1, "Violation")
+	j.approved().want(0, "Violation")
+	j.with("fail-on", "Held, Violation").want(1, "which --fail-on lists")
+
+	newJob(t, owned("job.assigned ? tables.owners[job.repository] : 'idle'"), retired).approved().want(1, "EvaluationError")
+	newJob(t, owned("'a'"), files{"table.yaml": table("acme/old: data")}).approved().want(1, "Violation")
+}
+
 func TestTheFirstAndTheLastPolicyCanBeApproved(t *testing.T) {
 	t.Parallel()
 	for _, j := range []*job{
@@ -160,8 +180,8 @@ func TestAChangeCannotHide(t *testing.T) {
 	})
 	t.Run("in a hidden folder", func(t *testing.T) {
 		t.Parallel()
-		newJob(t, repository, files{"policies/.x/p.yaml": policy("more", "'a'")}).want(1, "edits a hidden manifest")
-		newJob(t, repository, files{".yamllint.yaml": "extends: default\n", ".github/workflows/a.yml": "name: kind\n"}).want(0)
+		newJob(t, repository, files{"policies/.x/p.yaml": policy("more", "'a'")}).want(1, "it is hidden")
+		newJob(t, repository, files{".yamllint.yaml": "ignore: '\\.md$'\n", ".github/workflows/a.yml": "name: kind\n"}).want(0)
 	})
 	t.Run("in Git LFS", func(t *testing.T) {
 		t.Parallel()

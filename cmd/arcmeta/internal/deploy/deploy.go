@@ -120,7 +120,7 @@ func (r *Repository) Deploy() (Result, error) {
 		if err != nil || len(result.Replaced)+len(result.Documents) == 0 {
 			return result, err
 		}
-		r.index = manifest.NewIndex(slices.Concat(r.unbuilt(result), result.Documents))
+		r.index = manifest.NewIndex(r.All(result))
 		isSame := func(a, b manifest.Document) bool { return a.JSON == b.JSON }
 		if round > 1 && wanted == len(r.wanted) && slices.EqualFunc(before.Documents, result.Documents, isSame) {
 			return result, nil
@@ -132,13 +132,14 @@ func (r *Repository) Deploy() (Result, error) {
 	}
 }
 
-func (r *Repository) unbuilt(result Result) (documents []manifest.Document) {
+// All returns the documents that have been built, after those of the files that are read as they are.
+func (r *Repository) All(result Result) (documents []manifest.Document) {
 	for _, file := range r.order {
 		if !result.Replaced[file] {
 			documents = append(documents, r.parsed[file]...)
 		}
 	}
-	return documents
+	return append(documents, result.Documents...)
 }
 
 func (r *Repository) round() (Result, error) {

@@ -35,8 +35,9 @@ type node struct {
 	file          string
 	kustomization *kustomize.Kustomization
 	deployer      *manifest.Document
-	// documents are those of a file.
-	documents []manifest.Document
+	// documents are those of a file. isUnparsed is set for a file that the input has not parsed, and that is too large or has a mistake.
+	documents  []manifest.Document
+	isUnparsed bool
 
 	children, parents []*node
 	leads             leads
@@ -78,9 +79,11 @@ func (r *Repository) fileNode(path string) *node {
 	documents, isParsed := r.parsed[file.Name]
 	if !isParsed && len(file.Text) <= manifest.MaxDocumentSize {
 		// A build says why a file cannot be parsed.
-		documents, _ = manifest.Read([]yamldoc.File{file.File}, manifest.AnyObject)
+		var err error
+		documents, err = manifest.Read([]yamldoc.File{file.File}, manifest.AnyObject)
+		isParsed = err == nil
 	}
-	n := &node{file: file.Name, documents: documents}
+	n := &node{file: file.Name, documents: documents, isUnparsed: !isParsed}
 	r.files[file.Name] = n
 	if len(documents) == 0 && r.subject.Mentions(file.Text) {
 		n.mark(toSubject)
@@ -108,7 +111,7 @@ func isReferredTo(d manifest.Document) bool {
 	return arc.RefOf(d.Object).Kind == arc.Namespace || d.IsConfigMap() || strings.HasSuffix(d.Kind, "Secret") || group == manifest.FluxSourceGroup
 }
 
-var suggestiveName = regexp.MustCompile(`(?i)runner|\barc\b`)
+var suggestiveName = regexp.MustCompile(`(?i)runner|\barc(meta)?\b`)
 
 // suggests reports whether the name or the address of something that the input lacks suggests that it is about a subject.
 func (r *Repository) suggests(name string) bool {
@@ -201,9 +204,17 @@ func (r *Repository) newKustomizationNode(k *kustomize.Kustomization) *node {
 			n.rewires = n.rewires || path.Role == kustomize.Component && child.rewires
 		}
 	}
-	// What the input lacks, such as a remote base, can only be judged by its name.
+	// What the input lacks, such as a remote base, can only be judged by its name, unless the user has named this very folder. An entry that
+	// is not where it should be may be a misspelling of any file beside it.
 	isOurs := func(entry string) bool {
-		return r.suggests(entry) && (kustomize.IsRemote(entry) || !r.input.Contains(filepath.Join(k.Folder, entry)))
+		path := filepath.Join(k.Folder, entry)
+		if kustomize.IsRemote(entry) || !r.input.Contains(path) {
+			return r.suggests(entry) || !kustomize.IsRemote(entry) && slices.Contains(r.input.Folders, k.Folder)
+		}
+		return r.folderNode(path) == nil && r.fileNode(path) == nil && slices.ContainsFunc(r.beside[k.Folder], func(name string) bool {
+			beside := r.fileNode(name)
+			return beside != nil && beside.leads&toSubject != 0
+		})
 	}
 	if n.rewires = n.rewires || mentions; mentions || slices.ContainsFunc(k.Spec.Resources, isOurs) {
 		n.mark(toSubject)
@@ -256,6 +267,24 @@ func (r *Repository) Want(names ...string) (isNews bool) {
 func (r *Repository) Reads(d manifest.Document) bool {
 	return r.subject.Is(d) || r.wanted[d.Name] && isReferredTo(d)
 }
+
+// WouldRead reports whether a file that has not been built would lead to something that a preview reads.
+func (r *Repository) WouldRead(path string) bool {
+	if kustomize.IsFile(path) {
+		own := r.folderNode(filepath.Dir(path))
+		return own != nil && own.isNeeded()
+	}
+	n := r.fileNode(path)
+	if n != nil && n.isUnparsed {
+		// kubectl applies the documents before one that it cannot parse.
+		file, _ := r.input.Lookup(path)
+		return n.isNeeded() || mayHaveKind.MatchString(file.Text) || len(file.Text) > manifest.MaxDocumentSize
+	}
+	return n != nil && n.isNeeded()
+}
+
+// mayHaveKind also matches the escapes with which that word can be spelt.
+var mayHaveKind = regexp.MustCompile(`kind|\\[xuU\r\n]`)
 
 // WantFile asks for a file to be built although it does not show that it is about a subject. It reports whether that is news.
 func (r *Repository) WantFile(name string) bool {

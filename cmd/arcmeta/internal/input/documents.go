@@ -83,11 +83,13 @@ func (l *Loader) readDocuments(paths []string, build bool) (documents, error) {
 		return documents{}, err
 	}
 	read := documents{notes: notes.New(input)}
-	// Parsing the files a second time is for the few inputs that have something to build.
-	if build && (slices.ContainsFunc(input.Names(), kustomize.IsFile) || slices.ContainsFunc(input.Files, deploy.MayDeploy)) {
-		if read.Result, err = deploy.New(input, input.Parse(options(false, nil)), policySubject).Deploy(); err != nil {
+	// Parsing the files a second time is for a change, and for the few inputs that have something to build.
+	if build && (len(l.Base) > 0 || slices.ContainsFunc(input.Names(), kustomize.IsFile) || slices.ContainsFunc(input.Files, deploy.MayDeploy)) {
+		repository := deploy.New(input, input.Parse(options(false, nil)), policySubject)
+		if read.Result, err = repository.Deploy(); err != nil {
 			return documents{}, err
 		}
+		l.assumeUnseen("unseen policies", input, repository, read.Result, read.notes)
 		read.notes.Add(read.Notes)
 		read.place(input)
 		assumeVersions(input, slices.DeleteFunc(slices.Clone(read.Documents), func(d manifest.Document) bool { return !policySubject.Is(d) }), read.notes)
@@ -124,7 +126,7 @@ func (d *documents) place(input *manifest.Input) {
 		}
 		if len(fromLine) > 0 {
 			// A generated ConfigMap has no document of its own, and gets the place of its kustomization.
-			b.placed = b.placed.MadeFrom(fromLine[max(0, slices.IndexFunc(fromLine, isSource))])
+			b.placed = b.placed.MadeFrom(fromLine[max(0, slices.IndexFunc(fromLine, isSource))], b.Route[len(b.Route)-1])
 		}
 		d.built = append(d.built, b)
 	}

@@ -22,6 +22,8 @@ import (
 type Loader struct {
 	// Stdin is read for the path "-".
 	Stdin io.Reader
+	// Base has the paths before a change, if the command previews one.
+	Base []string
 	// skipped has the names of the files that were skipped, by their IDs.
 	skipped map[string]string
 }
@@ -69,6 +71,9 @@ func (l *Loader) noteSkipped(input *manifest.Input, documents []manifest.Documen
 		}
 		n.OpaqueGap(fmt.Sprintf("skipped %s in %s, which holds the templates of a Helm chart; to check what they give, pass the output of helm template",
 			notes.List(names), folder), templates[folder])
+	}
+	for _, link := range input.RefusedLinks() {
+		n.Gap(link.Name+" is left out of a build, because it is a symbolic link that leads out of the input; add its target with -f", []string{link.Name}, link.Target)
 	}
 	n.Widen(surroundings{input: input, names: input.Names(), documents: documents}.digests)
 }

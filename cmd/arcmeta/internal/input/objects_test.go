@@ -133,6 +133,16 @@ var buildCases = []struct {
 		want: []string{"prod/linux a=prod"},
 	},
 	{
+		name:  "a misspelt name may be that of a runner set",
+		files: tree{"set.yaml": linux, "kustomization.yaml": "resources: [ste.yaml]\nnamespace: prod"},
+		want:  []string{"ci/linux a=base"}, gaps: []string{`"ste.yaml", which is neither`},
+	},
+	{
+		name:  "a remote base is about a runner set if a patch of it is",
+		files: tree{"set.yaml": linux, "far/kustomization.yaml": "resources: ['https://example.invalid/x']\npatches: [{target: {name: x}, patch: '- {op: add, path: /spec/values/runnerScaleSetName, value: a}'}]"},
+		want:  []string{"ci/linux a=base"}, gaps: []string{"remote base"},
+	},
+	{
 		name:  "what leads to nothing is neither built nor a gap",
 		files: tree{"set.yaml": linux, "other/kustomization.yaml": "resources: [absent.yaml, 'https://example.invalid/x']", "kustomization.yaml": "resources: [set.yaml, other]"},
 		want:  []string{"ci/linux a=base"},

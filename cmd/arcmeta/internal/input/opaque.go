@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/deploy"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/helm"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/manifest"
 	"arcmeta.dev/arcmeta/cmd/arcmeta/internal/notes"
@@ -123,7 +122,7 @@ func (s surroundings) digests(files []string) (digests []string) {
 }
 
 // assumeUnread takes it on trust that the files which arcmeta cannot run leave the runner sets as they are, if they may make a
-// Namespace or a ConfigMap that one uses, or are scripts that install ARC's chart.
+// Namespace or a ConfigMap that one uses.
 func (s surroundings) assumeUnread(used []string, n *notes.Notes) {
 	const subject = "unread files"
 	n.Has(subject)
@@ -136,18 +135,14 @@ func (s surroundings) assumeUnread(used []string, n *notes.Notes) {
 			delete(missing, d.Name)
 		}
 	}
-	unread := slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return !helm.IsCode(name) && !isScript(name) })
+	unread := slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return !helm.IsCode(name) })
 	for _, file := range s.input.Skipped {
 		unread = append(unread, file.Name)
 	}
-	done, hidden := map[string]bool{}, s.hiddenInstallers()
-	for _, name := range append(unread, hidden...) {
-		text := s.textOf(name)
-		if isScript(name) && manifest.MentionsChart(text) || slices.Contains(hidden, name) {
-			n.Assume([]string{subject}, s.input.Digest(name), name, name+" differs; arcmeta does not run it, but it may install a runner set")
-		}
+	done := map[string]bool{}
+	for _, name := range unread {
 		bears := false
-		if folder, _ := s.unitOf(name); !isScript(name) && makesOurKinds.MatchString(text) && !done[folder] {
+		if folder, _ := s.unitOf(name); makesOurKinds.MatchString(s.textOf(name)) && !done[folder] {
 			done[folder] = folder != ""
 			for w := range wordsOf(strings.Join(s.textsAround([]string{name}), "\n")) {
 				bears = bears || missing[w]
@@ -162,29 +157,4 @@ func (s surroundings) assumeUnread(used []string, n *notes.Notes) {
 	}
 }
 
-// hiddenInstallers returns the hidden YAML files that may install a runner set, such as a workflow that runs helm, or a Flux Kustomization.
-func (s surroundings) hiddenInstallers() (names []string) {
-	namesOurs := helm.NamesOurs(s.input, s.documents)
-	visit := func(path string, isFolder bool) bool {
-		if extension := filepath.Ext(path); extension == ".yaml" || extension == ".yml" {
-			if file, _ := s.input.Lookup(path); manifest.MentionsChart(file.Text) || deploy.MayDeploy(file) && namesOurs(file.Text) {
-				names = append(names, path)
-			}
-		}
-		return isFolder
-	}
-	for _, path := range s.input.Hidden {
-		visit(path, false)
-		s.input.Walk(path, visit)
-	}
-	// Those that have been built are previewed.
-	return slices.DeleteFunc(names, func(name string) bool {
-		return strings.HasPrefix(filepath.Base(name), ".argocd-source") || slices.ContainsFunc(s.documents, func(d manifest.Document) bool { return d.File == name })
-	})
-}
-
 var makesOurKinds = regexp.MustCompile(`kind\W+(Namespace|ConfigMap)\b|kubernetes_(namespace|config_map)`)
-
-func isScript(name string) bool {
-	return slices.Contains([]string{".sh", ".bash", ".ps1", ".mk"}, filepath.Ext(name)) || slices.Contains([]string{"Makefile", "justfile", "Justfile"}, filepath.Base(name))
-}

@@ -19,7 +19,10 @@ import (
 // StdinName stands for the path "-" in messages.
 const StdinName = "<stdin>"
 
-var extensions = []string{".yaml", ".yml", ".json"}
+// HasExtension reports whether a file is named like a manifest.
+func HasExtension(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
 
 // Input is what was found at the paths of one flag.
 type Input struct {
@@ -31,14 +34,14 @@ type Input struct {
 	Folders []string
 	// OtherFiles are the paths of the files in those folders that are neither YAML nor JSON. They have not been read.
 	OtherFiles []string
-	// Hidden are the paths of the hidden files and folders in them, which have not been read either.
-	Hidden []string
 
 	// named holds each path that the user gave, and byRealPath every file that has been found, by their real paths.
 	named      map[string]string
 	byRealPath map[string]File
 	// realPaths and digests remember the answers of realPath and Digest.
 	realPaths, digests map[string]string
+	// refused has the paths for which Lookup has found a file outside the input.
+	refused map[string]bool
 	// listed has the folders that have been walked, and types the type of each of their entries, by the paths that they were reached on.
 	// With those, most questions about a path need no system call.
 	listed map[string]bool
@@ -63,7 +66,7 @@ type File struct {
 func ReadFiles(paths []string, stdin io.Reader) (*Input, error) {
 	r := fileReader{stdin: stdin, seen: map[string]bool{}, Input: &Input{
 		named: map[string]string{}, byRealPath: map[string]File{}, realPaths: map[string]string{StdinName: "-"}, digests: map[string]string{},
-		listed: map[string]bool{}, types: map[string]fs.FileMode{},
+		refused: map[string]bool{}, listed: map[string]bool{}, types: map[string]fs.FileMode{},
 	}}
 	r.text = bufio.NewReaderSize(nil, headSize)
 	for _, path := range paths {
@@ -148,7 +151,6 @@ func (r *fileReader) readFolder(folder, templates string) error {
 		}
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
-			r.Hidden = append(r.Hidden, path)
 		case r.isFolder(path) || isManifestFile(path, entry):
 			if err := r.readPath(path, templates); err != nil {
 				return err
@@ -279,7 +281,7 @@ func isChart(folder string) bool {
 // isManifestFile reports whether a file that was found in a folder should be read. A pipe or a device should not,
 // because reading it could block. A broken link should, so that the user gets an error about it.
 func isManifestFile(path string, entry fs.DirEntry) bool {
-	if !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
+	if !HasExtension(path) {
 		return false
 	}
 	if entry.Type().IsRegular() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,7 @@ func (in *Input) Lookup(path string) (File, bool) {
 		file = File{File: yamldoc.File{Name: name}, Walked: true, Outside: !isInside, unread: true}
 	}
 	if file.Outside {
+		in.refused[filepath.Clean(path)] = true
 		return File{}, false
 	}
 	if file.unread {
@@ -39,6 +41,22 @@ func (in *Input) Lookup(path string) (File, bool) {
 		}
 	}
 	return file, true
+}
+
+// Link is a symbolic link, and its target as it is written.
+type Link struct{ Name, Target string }
+
+// RefusedLinks returns the links in the input's folders that Lookup has not followed, because they lead out of it. A deployment tool may
+// follow them.
+func (in *Input) RefusedLinks() (links []Link) {
+	for _, path := range slices.Sorted(maps.Keys(in.refused)) {
+		if _, isInside := in.Folder(filepath.Dir(path)); isInside {
+			if target, err := os.Readlink(path); err == nil {
+				links = append(links, Link{Name: path, Target: target})
+			}
+		}
+	}
+	return links
 }
 
 // LookupBytes is like Lookup, but leaves the file's encoding as it is. A generator puts a file into a ConfigMap that way.
@@ -75,6 +93,12 @@ func (in *Input) Folder(path string) (name string, found bool) {
 func (in *Input) Contains(path string) bool {
 	_, isInside := in.nameOf(in.realPath(path))
 	return isInside
+}
+
+// IsAtOrBelow reports whether a path leads to a folder, or to something in it.
+func (in *Input) IsAtOrBelow(path, folder string) bool {
+	below, err := filepath.Rel(in.realPath(folder), in.realPath(path))
+	return err == nil && filepath.IsLocal(below)
 }
 
 // Walk calls visit for the files and folders below a folder of the input, with hidden ones, in the order of their names. It enters a
@@ -140,9 +164,21 @@ func (in *Input) Digest(name string) string {
 		if !found || file.unread {
 			file, _ = in.Lookup(name)
 		}
-		in.digests[name] = DigestOf(file.Text)
+		if in.digests[name] = DigestOf(file.Text); file.unread && len(file.Text) > MaxDocumentSize {
+			in.digests[name] += digestOfBytes(file.Name)
+		}
 	}
 	return in.digests[name]
+}
+
+// digestOfBytes stands for a file whose text has been cut off.
+func digestOfBytes(name string) string {
+	hash := sha256.New()
+	if file, err := os.Open(name); err == nil {
+		defer file.Close()
+		_, _ = io.Copy(hash, file) // After an error the digest is that of a shorter file, which differs too.
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 // DigestOf stands for what text says. If it is YAML, then comments, formatting and the order of keys and documents do not count.

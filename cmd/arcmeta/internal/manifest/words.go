@@ -48,11 +48,16 @@ func MentionsChart(text string) bool {
 
 // MentionsRunnerSet reports whether text may describe a runner set, as an object or as a release.
 func MentionsRunnerSet(text string) bool {
-	return MentionsChart(text) || containsAny(text, []string{arcGroup, "AutoscalingRunnerSet"})
+	return MentionsChart(text) || containsAny(text, []string{arcGroup, "AutoscalingRunnerSet", "runnerScaleSetName"})
 }
 
 // MentionsPolicy reports whether text may describe a policy or a table. Its kind counts too, because the group may be misspelt.
 func MentionsPolicy(text string) bool { return containsAny(text, []string{ourGroup, "MetadataPolicy"}) }
+
+// SpellsPolicy reports whether text may have a whole policy or table, and not only a name for one.
+func SpellsPolicy(text string) bool {
+	return containsAny(text, []string{ourGroup + "/v1", ourGroup + "/table"})
+}
 
 // IsTemplate reports whether text has an action of a Go or Jinja template.
 func IsTemplate(text string) bool { return templateMark.MatchString(text) }
