@@ -185,13 +185,19 @@ func (l *ledger) admit(pod *engine.Object, link arc.Link) *job {
 			j.workflowPods = map[types.UID]*engine.Object{}
 		}
 		j.workflowPods[pod.UID] = pod
-	case j.pod == nil || !j.hasStarted() || !j.podEndedAt.IsZero() && j.podEndedAt.Before(j.runner.JobStart):
-		j.pod, j.podEndedAt = pod, time.Time{} // ARC replaces a pod that fails before it has a job.
+	case j.pod == nil || !j.hasStarted() || j.isHandedTo(pod):
+		j.pod, j.podEndedAt = pod, time.Time{}
 	default:
 		return nil
 	}
 	l.byPod[pod.UID] = j
 	return j
+}
+
+// isHandedTo reports whether a new runner pod is the one that runs the job, as when ARC has replaced a pod that failed without one. If the
+// pods' watch is late, the old pod seems to have ended during the job, and only the new one's creation tells otherwise.
+func (j *job) isHandedTo(pod *engine.Object) bool {
+	return !j.podEndedAt.IsZero() && (j.podEndedAt.Before(j.runner.JobStart) || !pod.CreationTimestamp.After(j.runner.JobStart))
 }
 
 // endOf returns when a pod that has just left did so. Its status knows better than a replica that was not running then.

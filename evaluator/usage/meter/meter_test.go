@@ -167,22 +167,26 @@ func TestWhenAJobEnds(t *testing.T) {
 	deleting := func(o *engine.Object) *engine.Object {
 		return changed(o, func(o *engine.Object) { o.DeletionTimestamp = &metav1.Time{Time: epoch} })
 	}
-	secondPod := changed(runnerPod, func(o *engine.Object) { o.UID = "second" })
+	createdAt := func(second int) *engine.Object {
+		return changed(runnerPod, func(o *engine.Object) { o.UID, o.CreationTimestamp = "second", metav1.NewTime(at(second)) })
+	}
+	secondPod, laterPod := createdAt(10), createdAt(21)
 	longAgo := runnerPod.WithField("status", `{"phase":"Failed","containerStatuses":[{"state":{"terminated":{"finishedAt":"`+at(15).Format(time.RFC3339)+`"}}}]}`)
 	evicted := runnerPod.WithField("status", `{"phase":"Failed","conditions":[{"status":"False","lastTransitionTime":"`+at(15).Format(time.RFC3339)+`"}]}`)
 	for name, c := range map[string]struct {
 		events  []event
 		seconds []float64
 	}{
-		"never without a job":          {events: []event{{30, runnerPod, nil}, {30, idle, nil}}},
-		"not with a deletionTimestamp": {events: []event{{10, idle, busy}, {20, busy, deleting(busy)}, {20, runnerPod, deleting(runnerPod)}}},
-		"with its runner":              {[]event{{10, idle, busy}, {30, busy, nil}}, []float64{20}},
-		"with a deleted pod":           {[]event{{10, idle, busy}, {20, runnerPod, deleting(runnerPod)}, {30, runnerPod, nil}}, []float64{20}},
-		"when its containers did":      {[]event{{10, idle, busy}, {90, runnerPod, longAgo}}, []float64{5}},
-		"when it was evicted":          {[]event{{10, idle, busy}, {90, runnerPod, evicted}}, []float64{5}},
-		"with the pod that ran it":     {[]event{{5, runnerPod, nil}, {10, idle, busy}, {11, nil, secondPod}, {40, secondPod, nil}}, []float64{30}},
-		"not with a later pod":         {[]event{{10, idle, busy}, {20, runnerPod, nil}, {21, nil, secondPod}, {40, secondPod, nil}}, []float64{10}},
-		"even if it is taken back":     {[]event{{10, idle, busy}, {11, busy, idle}, {30, idle, nil}}, []float64{20}},
+		"never without a job":                                  {events: []event{{30, runnerPod, nil}, {30, idle, nil}}},
+		"not with a deletionTimestamp":                         {events: []event{{10, idle, busy}, {20, busy, deleting(busy)}, {20, runnerPod, deleting(runnerPod)}}},
+		"with its runner":                                      {[]event{{10, idle, busy}, {30, busy, nil}}, []float64{20}},
+		"with a deleted pod":                                   {[]event{{10, idle, busy}, {20, runnerPod, deleting(runnerPod)}, {30, runnerPod, nil}}, []float64{20}},
+		"when its containers did":                              {[]event{{10, idle, busy}, {90, runnerPod, longAgo}}, []float64{5}},
+		"when it was evicted":                                  {[]event{{10, idle, busy}, {90, runnerPod, evicted}}, []float64{5}},
+		"with the pod that ran it":                             {[]event{{5, runnerPod, nil}, {10, idle, busy}, {11, nil, secondPod}, {40, secondPod, nil}}, []float64{30}},
+		"not with a later pod":                                 {[]event{{10, idle, busy}, {20, runnerPod, nil}, {21, nil, laterPod}, {40, laterPod, nil}}, []float64{10}},
+		"not with a pod before it, if the pods' watch is late": {[]event{{10, idle, busy}, {12, runnerPod, nil}, {12, nil, secondPod}, {40, secondPod, nil}}, []float64{30}},
+		"even if it is taken back":                             {[]event{{10, idle, busy}, {11, busy, idle}, {30, idle, nil}}, []float64{20}},
 	} {
 		r := newRig()
 		r.play(append([]event{{0, nil, idle}, {0, nil, runnerPod}}, c.events...)...)
