@@ -55,10 +55,12 @@ func TestCostlyAndRefusedPoliciesKeepNoJobFromItsKey(t *testing.T) {
 	w.StartNeighbour(t).Adopt(rig.Refuses("costly"))
 	w.Apply(t, w.Namespace, workload.CostlyPolicies(3))
 	w.applyPolicy("pin", "priority: 1, "+pinSpec)
+	// Whether the costly policies get as far as a refusal depends on the machine's speed, so this one makes sure of it.
+	w.applyPolicy("refused", "priority: 1, rules: [{name: r, targets: [RunnerPod], when: job.assigned, labels: {set: {costly: v}}}]")
 
 	runner := w.arc.AddRunner(t, "linux")
 	w.arc.StartJob(t, runner, "acme/api")
 	w.awaitLabel(runner.Pod, pinLabel, "true")
-	w.awaitCondition("costly-0", "Applied", "WriteFailed")
+	w.awaitCondition("refused", "Applied", "WriteFailed")
 	w.awaitBlameless("pin")
 }
