@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -216,53 +215,4 @@ func (x *writing) awaitShare(ctx context.Context) {
 func (x *writing) dryRun(ctx context.Context, p Patch) (*engine.Object, error) {
 	x.awaitShare(ctx)
 	return x.client.Send(ctx, p, true)
-}
-
-// sendWithoutRefused finds the changes to blame for a refusal, and sends the others. If there are none, it returns the refusal.
-func (x *writing) sendWithoutRefused(ctx context.Context, refusal error) error {
-	shape := x.Patch.shape()
-	known, _ := x.recall(shape)
-	if time.Since(known.hopelessAt) < reuseFor {
-		return refusal
-	}
-	_, suspects := planNoting(x.Replan, x.outcome.Undone)
-	dryRunsAgree := false
-	tryWithout := func(leftOut Verdicts) error {
-		_, err := x.dryRun(ctx, x.without(leftOut))
-		dryRunsAgree = dryRunsAgree || err != nil && err.Error() == refusal.Error()
-		return err
-	}
-	sendWithout := func(leftOut Verdicts) error {
-		if p := x.without(leftOut); !p.IsEmpty() {
-			x.awaitShare(ctx)
-			return x.send(ctx, p)
-		}
-		return tryWithout(leftOut)
-	}
-
-	refused, err := findPassing(suspects, known.refused, refusal, tryWithout)
-	if err == nil {
-		refused, err = putBack(refused, tryWithout)
-	}
-	if err == nil {
-		x.outcome.Refused = refused
-		err = x.send(ctx, x.remaining())
-	}
-	// Admission control may answer a dry run differently from a patch. Then only patches can tell, and the first that passes ends it.
-	if IsRefusal(err) && x.outcome.Object == nil || errors.Is(err, errNoCulprit) && !dryRunsAgree {
-		x.outcome.Refused, err = findPassing(suspects, known.refused, refusal, func(leftOut Verdicts) error {
-			x.outcome.Refused = leftOut
-			return sendWithout(leftOut)
-		})
-	}
-	switch {
-	case errors.Is(err, errNoCulprit):
-		x.shapes.Add(shape, experience{hopelessAt: time.Now()}, reuseFor)
-		return refusal
-	case err == nil && len(x.outcome.Refused) > 0:
-		x.shapes.Add(shape, experience{refused: x.outcome.Refused.withoutValues()}, time.Minute)
-	case x.outcome.Object == nil:
-		x.outcome.Refused = nil // The set has not been shown to help.
-	}
-	return err
 }
