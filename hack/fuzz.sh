@@ -13,6 +13,6 @@ targets=$(go test -list '^Fuzz' ./... |
 status=0
 while read -r package target; do
 	echo "== $target in $package, for $duration"
-	go test -run '^$' -fuzz "^$target\$" -fuzzminimizetime 2s -fuzztime "$duration" -fuzzminimizetime 2s "$package" </dev/null || status=1
+	go test -run '^$' -fuzz "^$target\$" -fuzzminimizetime 2s -fuzztime "$duration" "$package" </dev/null || status=1
 done <<<"$targets"
 exit $status
