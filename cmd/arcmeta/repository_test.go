@@ -159,7 +159,7 @@ func TestALinkThatABuildCannotFollowIsAGap(t *testing.T) {
 
 func TestAnOverlayWithoutItsBaseIsAGap(t *testing.T) {
 	enterRepository(t, map[string]string{"set.yaml": costlySet, "prod/kustomization.yaml": "resources: [../base]"})
-	wantText(t, cli(t, exitOK, "eval", "-p", "library:karpenter-busy", "-p", "prod", "-f", "set.yaml"), `"../base", which is outside the input`)
+	wantText(t, cli(t, exitOK, "eval", "-p", "library:karpenter-busy", "-p", "./prod/", "-f", "set.yaml"), `"../base", which is outside the input`)
 }
 
 func TestATableWithAGeneratedNameGetsAHint(t *testing.T) {

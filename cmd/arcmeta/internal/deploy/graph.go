@@ -209,7 +209,7 @@ func (r *Repository) newKustomizationNode(k *kustomize.Kustomization) *node {
 	isOurs := func(entry string) bool {
 		path := filepath.Join(k.Folder, entry)
 		if kustomize.IsRemote(entry) || !r.input.Contains(path) {
-			return r.suggests(entry) || !kustomize.IsRemote(entry) && slices.Contains(r.input.Folders, k.Folder)
+			return r.suggests(entry) || !kustomize.IsRemote(entry) && r.input.IsNamed(k.Folder)
 		}
 		return r.folderNode(path) == nil && r.fileNode(path) == nil && slices.ContainsFunc(r.beside[k.Folder], func(name string) bool {
 			beside := r.fileNode(name)

@@ -95,6 +95,9 @@ func (in *Input) Contains(path string) bool {
 	return isInside
 }
 
+// IsNamed reports whether the user has given a path itself, however it is spelt.
+func (in *Input) IsNamed(path string) bool { return in.named[in.realPath(path)] != "" }
+
 // IsAtOrBelow reports whether a path leads to a folder, or to something in it.
 func (in *Input) IsAtOrBelow(path, folder string) bool {
 	below, err := filepath.Rel(in.realPath(folder), in.realPath(path))
