@@ -47,6 +47,9 @@ func TestTheGateOnARepository(t *testing.T) {
 	}
 	globbed := files{"p.yaml": teamPolicy, "app.yaml": app("main"), "values/1.yaml": sampleValues + "labels: {cost: web}"}
 	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: ci}}"
+	otherRelease := func(spec string) string {
+		return "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: other}, spec: {" + spec + "}}"
+	}
 	padding := strings.Repeat("# Nothing.\n", 500_000)
 	withPriority := func(priority string) string {
 		return "resources: [../base]\n" + patchOf("ClusterMetadataPolicy", "/spec/priority", priority)
@@ -95,11 +98,20 @@ func TestTheGateOnARepository(t *testing.T) {
 		{name: "a hidden runner set", before: kustomized, edit: files{"runners/.set.JSON": strings.Replace(costlySet, "linux", "more", 1)}, want: "it is hidden"},
 		{name: "a hidden Namespace of a runner set", before: kustomized, edit: files{".n.yaml": namespace}, want: "it is hidden"},
 		{name: "a hidden overlay", before: kustomized, edit: files{".prod/kustomization.yaml": "resources: [../runners]\nnamespace: prod"}, want: "it is hidden"},
-		{name: "a hidden object before a mistake", before: kustomized, edit: files{".n.yaml": strings.Replace(namespace, "kind", `"k\x69nd"`, 1) + "\n---\n{"}, want: "it is hidden"},
+		{name: "a hidden object before a mistake", before: kustomized, edit: files{".n.yaml": strings.Replace(namespace, "apiVersion", `"ap\x69Version"`, 1) + "\n---\n{"}, want: "it is hidden"},
 		{name: "the end of a huge hidden file", before: with(kustomized, files{".big.yaml": padding + "a"}), edit: files{".big.yaml": padding + "b"}, want: "it is hidden"},
-		{name: "a policy among a chart's values", before: kustomized, edit: files{"chart/values.yaml": "extraObjects:\n- " + strings.ReplaceAll(teamPolicy, "\n", "\n  ")}, want: "inside another document"},
+		{name: "a policy among a chart's values", before: kustomized, edit: files{"chart/values.yaml": "extraObjects:\n- " + strings.ReplaceAll(teamPolicy, "\n", "\n  ")}, want: "may make a policy"},
+		{name: "a policy in a release of another chart", before: kustomized, edit: files{"more/raw.yaml": otherRelease("values: {objects: [{apiVersion: arcmeta.dev/v1alpha1}]}")}, want: "inside another object"},
+		{name: "a hidden release of any chart", before: kustomized, edit: files{".gpu.yaml": otherRelease("chartRef: {name: runners}")}, want: "it is hidden"},
+		{name: "a policy in Argo CD's hidden file", before: kustomized, edit: files{".argocd-source.yaml": teamPolicy}, want: "it is hidden"},
+		{name: "a copy of a hidden policy", before: with(kustomized, files{".examples/p.yaml": teamPolicy}), edit: files{"deploy/.p.yaml": teamPolicy}, want: "deploy/.p.yaml"},
+		{name: "each of several hidden policies", before: kustomized, edit: files{".a.yaml": teamPolicy, ".b.yaml": teamPolicy, ".c.yaml": teamPolicy}, want: "3 gaps differ"},
+		{
+			name: "a policy among the values in a generated Secret", want: "may make a policy", edit: files{"v/values.yaml": "objects: [{apiVersion: arcmeta.dev/v1alpha1}]"},
+			before: with(kustomized, files{"v/values.yaml": "objects: []", "v/kustomization.yaml": "secretGenerator: [{name: v, files: [values.yaml]}]"}),
+		},
 		{name: "a policy in a template of any name", before: with(kustomized, files{"chart/Chart.yaml": "name: c"}), edit: files{"chart/templates/p.txt": teamPolicy}, want: "may make a policy"},
-		{name: "a policy in jsonnet", before: kustomized, edit: files{"p.jsonnet": "{apiVersion: 'arcmeta.dev/v1alpha1'}"}, want: "may make a policy"},
+		{name: "a policy in jsonnet", before: kustomized, edit: files{"p.jsonnet": "{apiVersion: group + '/v1alpha1', kind: 'MetadataPolicy'}"}, want: "may make a policy"},
 		{name: "what Terraform puts into a policy", before: with(kustomized, files{"tf/p.tf": teamPolicy, "tf/vars.tf": "a = 1"}), edit: files{"tf/vars.tf": "a = 2"}, want: "may make a policy"},
 		{name: "a runner set in another language", before: kustomized, edit: files{"set.cue": `kind: "AutoscalingRunnerSet"`}, want: "may install a runner set"},
 		{name: "a script that installs the chart", before: kustomized, edit: files{"Makefile": "helm install a gha-runner-scale-set"}, want: "may install a runner set"},
@@ -110,7 +122,8 @@ func TestTheGateOnARepository(t *testing.T) {
 		},
 
 		{name: "a spreadsheet that Excel has saved again", before: sheet, edit: files{"policies/owners.csv": "\ufeffRepository;Team\r\nacme/pay-*;web\r\n;\r\n"}},
-		{name: "hidden settings", before: kustomized, edit: files{".sops.yaml": `rules: [{path: '\.yaml$', kind: a}]`, ".vscode/settings.json": "// A comment.\n{", ".other.yaml": strings.Replace(namespace, "ci", "other", 1)}},
+		{name: "hidden settings", before: kustomized, edit: files{".sops.yaml": `rules: [{path: '\.yaml$', kind: a}]`, ".vscode/settings.json": "// A comment.\n{\"kind\": 1}", ".other.yaml": strings.Replace(namespace, "ci", "other", 1)}},
+		{name: "files that only name ARC", before: kustomized, edit: files{"renovate.json5": "['gha-runner-scale-set']", ".github/w.yml": "run: kubectl get runners.actions.github.com"}},
 		{name: "a page that shows a policy", before: kustomized, edit: files{"README.md": teamPolicy}},
 		{
 			name: "a hidden base, which is built", before: files{"p.yaml": teamPolicy, ".base/set.yaml": costlySet, "kustomization.yaml": "resources: [p.yaml, .base/set.yaml]"},
@@ -141,6 +154,17 @@ func TestTheGateOnARepository(t *testing.T) {
 func TestTheCheckoutBeforeAChangeCanBeAHiddenFolder(t *testing.T) {
 	enterRepository(t, map[string]string{"p.yaml": teamPolicy, "set.yaml": costlySet, ".old/p.yaml": teamPolicy, ".old/set.yaml": costlySet})
 	cli(t, exitOK, "eval", "--base", ".old/p.yaml", "-p", ".", "--base-objects", ".old/set.yaml", "-f", ".", "--fail-on-change")
+}
+
+func TestWhatIsNamedOrUnusedIsNoGap(t *testing.T) {
+	enterRepository(t, map[string]string{
+		"old/p.yaml": teamPolicy, "old/.deploy/set.yaml": costlySet,
+		"new/p.yaml": teamPolicy, "new/.deploy/set.yaml": strings.Replace(costlySet, "maxRunners: 1", "maxRunners: 2", 1), "python": "",
+	})
+	if err := os.Symlink("../python", "new/python"); err != nil {
+		t.Fatal(err)
+	}
+	cli(t, exitOK, "eval", "--base=old", "-p=new", "--base-objects=old", "--base-objects=old/.deploy", "-f=new", "-f=new/.deploy", "--fail-on-change")
 }
 
 func TestALinkThatABuildCannotFollowIsAGap(t *testing.T) {

@@ -268,23 +268,24 @@ func (r *Repository) Reads(d manifest.Document) bool {
 	return r.subject.Is(d) || r.wanted[d.Name] && isReferredTo(d)
 }
 
-// WouldRead reports whether a file that has not been built would lead to something that a preview reads.
-func (r *Repository) WouldRead(path string) bool {
-	if kustomize.IsFile(path) {
-		own := r.folderNode(filepath.Dir(path))
-		return own != nil && own.isNeeded()
-	}
-	n := r.fileNode(path)
-	if n != nil && n.isUnparsed {
-		// kubectl applies the documents before one that it cannot parse.
-		file, _ := r.input.Lookup(path)
-		return n.isNeeded() || mayHaveKind.MatchString(file.Text) || len(file.Text) > manifest.MaxDocumentSize
-	}
-	return n != nil && n.isNeeded()
+// Inspection is what a file has, whether or not it has been built.
+type Inspection struct {
+	Documents []manifest.Document
+	// IsNeeded is set if the file leads to something that a preview reads, and IsUnparsed if it is too large or has a mistake.
+	IsNeeded, IsUnparsed bool
 }
 
-// mayHaveKind also matches the escapes with which that word can be spelt.
-var mayHaveKind = regexp.MustCompile(`kind|\\[xuU\r\n]`)
+// Inspect looks at any file of the input's folders. It must not be called before the last Deploy.
+func (r *Repository) Inspect(path string) Inspection {
+	n := r.fileNode(path)
+	if kustomize.IsFile(path) {
+		n = r.folderNode(filepath.Dir(path))
+	}
+	if n == nil {
+		return Inspection{}
+	}
+	return Inspection{Documents: n.documents, IsNeeded: n.isNeeded(), IsUnparsed: n.isUnparsed}
+}
 
 // WantFile asks for a file to be built although it does not show that it is about a subject. It reports whether that is news.
 func (r *Repository) WantFile(name string) bool {

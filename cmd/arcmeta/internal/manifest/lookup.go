@@ -95,6 +95,12 @@ func (in *Input) Contains(path string) bool {
 	return isInside
 }
 
+// HasFound reports whether ReadFiles has come upon a file, by whichever path.
+func (in *Input) HasFound(path string) bool {
+	_, found := in.byRealPath[in.realPath(path)]
+	return found
+}
+
 // IsNamed reports whether the user has given a path itself, however it is spelt.
 func (in *Input) IsNamed(path string) bool { return in.named[in.realPath(path)] != "" }
 

@@ -36,6 +36,8 @@ type Notes struct {
 type assumption struct {
 	dryrun.Gap
 	subjects []string
+	// about is the same for the assumptions of which a change need only name one.
+	about string
 }
 
 // New returns empty notes. files may be nil if they only gather other notes.
@@ -117,8 +119,16 @@ func (n *Notes) Assume(subjects []string, content, file, message string) {
 	for _, subject := range subjects {
 		n.Has(subject)
 	}
-	content = strings.Join(subjects, "\n") + "\n" + content
-	n.assumptions = append(n.assumptions, assumption{Gap: dryrun.Gap{Files: []string{file}, Message: message, Content: content}, subjects: subjects})
+	about := strings.Join(subjects, "\n")
+	gap := dryrun.Gap{Files: []string{file}, Message: message, Content: about + "\n" + content}
+	n.assumptions = append(n.assumptions, assumption{Gap: gap, subjects: subjects, about: about})
+}
+
+// AssumeOfFile is like Assume, for a subject that has many files. Each is named by itself, and so is one that has only moved.
+func (n *Notes) AssumeOfFile(subject, file, content, message string) {
+	name := n.files.Relative(file)
+	n.Assume([]string{subject}, name+"\n"+content, file, message)
+	n.assumptions[len(n.assumptions)-1].about = "file " + name
 }
 
 // Confirm records that an assumption holds, in case the other side of a change makes it.
@@ -151,8 +161,8 @@ func Compare(before, after *Notes) (gapsBefore, gapsAfter []dryrun.Gap) {
 		gaps := slices.Clone(side.Gaps)
 		for _, a := range side.assumptions {
 			isOnBothSides := !slices.ContainsFunc(a.subjects, func(subject string) bool { return !other.has(subject) })
-			if about := strings.Join(a.subjects, "\n"); a.Message != "" && isOnBothSides && !kept[a.Content] && !said[about] && !said[a.Message] {
-				said[about], said[a.Message] = true, true
+			if a.Message != "" && isOnBothSides && !kept[a.Content] && !said[a.about] && !said[a.Message] {
+				said[a.about], said[a.Message] = true, true
 				gaps = append(gaps, a.Gap)
 			}
 		}
