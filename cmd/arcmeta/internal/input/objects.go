@@ -87,7 +87,9 @@ func (l *Loader) Objects(ctx context.Context, request Request) ([]manifest.Docum
 	o.parsed = input.Parse(options(request.KeepJSON, request.Progress))
 	o.repository = deploy.New(input, o.parsed, objectSubject)
 	documents, err := o.load(ctx)
-	l.assumeUnseen("unseen objects", input, o.repository, o.built, o.notes)
+	if err == nil {
+		l.assumeUnseen("unseen objects", input, o.repository, o.built, o.notes)
+	}
 	noted := helm.NoteOtherTools(input, documents, o.notes)
 	l.noteSkipped(input, documents, noted, o.notes)
 	return documents, o.notes, err

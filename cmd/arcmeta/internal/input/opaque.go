@@ -121,6 +121,13 @@ func (s surroundings) digests(files []string) (digests []string) {
 	return digests
 }
 
+// digest joins those of one file, in an order that is the same in every checkout.
+func (s surroundings) digest(file string) string {
+	digests := s.digests([]string{file})
+	slices.Sort(digests)
+	return manifest.DigestOf(strings.Join(digests, " "))
+}
+
 // assumeUnread takes it on trust that the files which arcmeta cannot run leave the runner sets as they are, if they may make a
 // Namespace or a ConfigMap that one uses.
 func (s surroundings) assumeUnread(used []string, n *notes.Notes) {
@@ -149,9 +156,7 @@ func (s surroundings) assumeUnread(used []string, n *notes.Notes) {
 			}
 		}
 		if bears {
-			digests := s.digests([]string{name})
-			slices.Sort(digests)
-			n.Assume([]string{subject}, strings.Join(digests, " "), name,
+			n.Assume([]string{subject}, s.digest(name), name,
 				name+", or what it depends on, differs; arcmeta does not run it, but it may make a Namespace or a ConfigMap that a runner set uses")
 		}
 	}

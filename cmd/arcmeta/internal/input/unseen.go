@@ -114,9 +114,7 @@ func (u unseen) dependencies(path string) string {
 	folder, _ := u.unitOf(path)
 	unit := cmp.Or(folder, path)
 	if u.units[unit] == "" {
-		digests := u.digests([]string{path})
-		slices.Sort(digests)
-		u.units[unit] = manifest.DigestOf(strings.Join(digests, " "))
+		u.units[unit] = u.digest(path)
 	}
 	return u.units[unit] + u.input.Digest(path)
 }
